@@ -1,0 +1,74 @@
+//! A split's text and labels as stage outputs: one row per word, joinable on `sentence_id` and
+//! `word_index`.
+//!
+//! They are separate tables so that each changes only when its own content does.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use crate::table::{FromColumn, Table};
+
+/// A word's IOB2 tag. `None` means unknown: it is trained as neither an entity nor `O`.
+pub type WordLabel = Option<String>;
+
+pub fn write_text(path: impl AsRef<Path>, sentences: &[Vec<String>]) -> Result<()> {
+    keys(sentences)?
+        .with("word", sentences.iter().flatten())
+        .write(path)
+}
+
+pub fn read_text(path: impl AsRef<Path>) -> Result<Vec<Vec<String>>> {
+    read_sentences(path, "word")
+}
+
+pub fn write_labels(path: impl AsRef<Path>, labels: &[Vec<WordLabel>]) -> Result<()> {
+    keys(labels)?
+        .with("tag", labels.iter().flatten().map(Option::as_deref))
+        .write(path)
+}
+
+pub fn read_labels(path: impl AsRef<Path>) -> Result<Vec<Vec<WordLabel>>> {
+    read_sentences(path, "tag")
+}
+
+/// The `sentence_id` and `word_index` columns for a table with one row per item of `sentences`.
+pub fn keys<T>(sentences: &[Vec<T>]) -> Result<Table> {
+    if let Some(id) = sentences.iter().position(Vec::is_empty) {
+        bail!("sentence {id} has no words, so a table of words cannot hold it");
+    }
+    let ids = sentences
+        .iter()
+        .enumerate()
+        .flat_map(|(id, words)| std::iter::repeat_n(id, words.len()));
+    let indices = sentences.iter().flat_map(|words| 0..words.len());
+    Ok(Table::new()
+        .with("sentence_id", ids)
+        .with("word_index", indices))
+}
+
+/// One column of a table that has one row per word, grouped into sentences.
+pub fn read_sentences<T: for<'a> FromColumn<'a>>(
+    path: impl AsRef<Path>,
+    column: &str,
+) -> Result<Vec<Vec<T>>> {
+    let path = path.as_ref();
+    let table = Table::read_columns(path, &["sentence_id", "word_index", column])?;
+    let keys = table
+        .column::<usize>("sentence_id")?
+        .into_iter()
+        .zip(table.column::<usize>("word_index")?);
+    let mut sentences: Vec<Vec<T>> = Vec::new();
+    for ((id, index), value) in keys.zip(table.column(column)?) {
+        let count = sentences.len();
+        match sentences.last_mut() {
+            Some(last) if id + 1 == count && index == last.len() => last.push(value),
+            _ if id == count && index == 0 => sentences.push(vec![value]),
+            _ => bail!(
+                "{}: word {index} of sentence {id} is out of order",
+                path.display()
+            ),
+        }
+    }
+    Ok(sentences)
+}
