@@ -2,13 +2,22 @@
 //!
 //! This crate knows nothing of tensors or pipelines.
 
+pub mod dictionary;
+pub mod labels;
+pub mod matcher;
+pub mod read;
+mod record;
 pub mod score;
+mod sentences;
 mod span;
 pub mod store;
 pub mod table;
 pub mod tags;
 mod tagset;
+pub mod types;
+pub mod words;
 
+pub use record::{Fields, Place, Record};
 pub use span::{ByteRange, CharRange, Span};
 pub use store::WordLabel;
 pub use tagset::TagSet;

@@ -61,11 +61,14 @@ pub fn to_iob2(spans: &[Span], words: usize) -> Vec<String> {
     let mut tags = vec![OUTSIDE.to_owned(); words];
     for span in spans {
         for index in span.words() {
-            let prefix = if index == span.start { "B" } else { "I" };
-            tags[index] = format!("{prefix}-{}", span.label);
+            tags[index] = iob2(&span.label, index == span.start);
         }
     }
     tags
+}
+
+pub(crate) fn iob2(label: &str, first: bool) -> String {
+    [if first { "B-" } else { "I-" }, label].concat()
 }
 
 #[cfg(test)]

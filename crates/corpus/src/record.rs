@@ -1,0 +1,131 @@
+//! One unit of input: a line, a row, a JSON object or a sentence of columns.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
+use crate::{ByteRange, CharRange, Span, sentences, words};
+
+/// Named values in their order, each kept as JSON text so that a long id loses no digit.
+pub type Fields = Vec<(String, Box<RawValue>)>;
+
+/// Where a record came from, for messages.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub file: Arc<str>,
+    /// Counted from 1. Parquet has no lines.
+    pub line: Option<usize>,
+    /// Counted from 1, and given where the line alone does not find the record.
+    pub record: Option<usize>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        if let Some(record) = self.record {
+            write!(f, " (record {record})")?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct Record {
+    /// As given. For input that has only words, they are joined by single spaces.
+    pub text: String,
+    pub words: Vec<ByteRange>,
+    /// Whether the input gave the words, in which case the record is one sentence.
+    pub presplit: bool,
+    /// Sorted and never overlapping; `None` if the record is unlabelled.
+    pub spans: Option<Vec<Span>>,
+    /// The record's other fields, such as an id, which pass through to the output.
+    pub fields: Fields,
+    pub place: Place,
+}
+
+impl Record {
+    pub fn from_text(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self {
+            words: words::split(&text),
+            text,
+            ..Self::default()
+        }
+    }
+
+    pub fn from_words(words: &[impl AsRef<str>]) -> Self {
+        let mut record = Self {
+            presplit: true,
+            ..Self::default()
+        };
+        for word in words {
+            if !record.words.is_empty() {
+                record.text.push(' ');
+            }
+            let start = record.text.len();
+            record.text.push_str(word.as_ref());
+            record.words.push(ByteRange {
+                start,
+                end: record.text.len(),
+            });
+        }
+        record
+    }
+
+    /// The words as strings.
+    pub fn tokens(&self) -> Vec<&str> {
+        self.words.iter().map(|word| word.of(&self.text)).collect()
+    }
+
+    /// The sentences, as word ranges that cover the record. None is empty or cuts a labelled span.
+    pub fn sentences(&self) -> Vec<Range<usize>> {
+        if self.presplit && !self.words.is_empty() {
+            return std::iter::once(0..self.words.len()).collect();
+        }
+        sentences::split(
+            &self.text,
+            &self.words,
+            self.spans.as_deref().unwrap_or_default(),
+        )
+    }
+
+    pub fn byte_range(&self, span: &Span) -> ByteRange {
+        ByteRange {
+            start: self.words[span.start].start,
+            end: self.words[span.end - 1].end,
+        }
+    }
+
+    /// The code-point offsets of each span. Sorted spans take one pass over the text.
+    pub fn char_ranges(&self, spans: &[Span]) -> Vec<CharRange> {
+        let (mut bytes, mut chars) = (0, 0);
+        let mut advance = |to: usize| {
+            if to < bytes {
+                (bytes, chars) = (0, 0);
+            }
+            chars += self.text[bytes..to].chars().count();
+            bytes = to;
+            chars
+        };
+        let ranges = spans.iter().map(|span| self.byte_range(span));
+        ranges
+            .map(|range| CharRange {
+                start: advance(range.start),
+                end: advance(range.end),
+            })
+            .collect()
+    }
+}
+
+/// The start of `text`, short enough to quote in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
