@@ -16,6 +16,7 @@ pub mod tags;
 mod tagset;
 pub mod types;
 pub mod words;
+pub mod write;
 
 pub use record::{Fields, Place, Record};
 pub use span::{ByteRange, CharRange, Span};

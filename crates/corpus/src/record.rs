@@ -84,14 +84,14 @@ impl Record {
 
     /// The sentences, as word ranges that cover the record. None is empty or cuts a labelled span.
     pub fn sentences(&self) -> Vec<Range<usize>> {
+        self.sentences_around(self.spans.as_deref().unwrap_or_default())
+    }
+
+    pub(crate) fn sentences_around(&self, spans: &[Span]) -> Vec<Range<usize>> {
         if self.presplit && !self.words.is_empty() {
             return std::iter::once(0..self.words.len()).collect();
         }
-        sentences::split(
-            &self.text,
-            &self.words,
-            self.spans.as_deref().unwrap_or_default(),
-        )
+        sentences::split(&self.text, &self.words, spans)
     }
 
     pub fn byte_range(&self, span: &Span) -> ByteRange {

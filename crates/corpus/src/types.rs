@@ -74,8 +74,23 @@ impl Renames {
 /// `Person` and `PERSON` are one type. `PER` against `Person`, or two sets with nothing in common,
 /// is an error that names both. Any other type that the reference lacks gets a warning.
 pub fn reconcile(reference: &[String], other: &[String]) -> Result<Renames> {
-    const ADVICE: &str = "give each type one name; a name list takes its type as TYPE=PATH";
     let renames = Renames::new(reference, other);
+    check_pairing(reference, other, &renames)?;
+    for name in &renames.unmatched {
+        tracing::warn!(
+            "type `{name}` is not among {}, so its entities count as missed",
+            reference.join(", ")
+        );
+    }
+    Ok(renames)
+}
+
+pub(crate) fn check_pairing(
+    reference: &[String],
+    other: &[String],
+    renames: &Renames,
+) -> Result<()> {
+    const ADVICE: &str = "give each type one name; a name list takes its type as TYPE=PATH";
     let unused: Vec<&String> = reference
         .iter()
         .filter(|known| !other.iter().any(|name| renames.name(name) == *known))
@@ -85,19 +100,13 @@ pub fn reconcile(reference: &[String], other: &[String]) -> Result<Renames> {
             bail!("the types `{known}` and `{name}` look like one type under two names; {ADVICE}");
         }
     }
-    if !reference.is_empty() && !other.is_empty() && unused.len() == reference.len() {
-        let (reference, other) = (reference.join(", "), other.join(", "));
-        bail!(
-            "the types {reference} and the types {other} have none in common, so every score would be zero; {ADVICE}"
-        );
-    }
-    for name in &renames.unmatched {
-        tracing::warn!(
-            "type `{name}` is not among {}, so its entities count as missed",
-            reference.join(", ")
-        );
-    }
-    Ok(renames)
+    ensure!(
+        reference.is_empty() || other.is_empty() || unused.len() < reference.len(),
+        "the types [{}] and [{}] have none in common, so every score is zero; {ADVICE}",
+        reference.join(", "),
+        other.join(", ")
+    );
+    Ok(())
 }
 
 /// Whether one name is the other's abbreviation or plural.

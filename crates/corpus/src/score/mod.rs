@@ -1,10 +1,13 @@
 //! Entity-level precision, recall and F1.
 
+mod files;
+
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+pub use self::files::files;
 use crate::Span;
 use crate::tags::{self, Position};
 
