@@ -1,0 +1,227 @@
+//! Lays a pipeline file over the files that it extends.
+
+use std::sync::Arc;
+
+use super::fault::{Fault, Span};
+use super::source::{self, Builtins, Location, Source};
+use super::tree::{self, BACKSLASH_HELP, Field, Table, Value};
+use crate::{Registry, suggest};
+
+const TOP_KEYS: [&str; 5] = ["name", "description", "extends", "kinds", "stages"];
+const MAX_STAGES: usize = 10_000;
+const MAX_DEPTH: usize = 100;
+const MAX_NAME_BYTES: usize = 200;
+
+/// The merged files, before any kind has looked at them.
+#[derive(Default)]
+pub(super) struct Document {
+    pub name: String,
+    pub description: Option<String>,
+    /// A table for each kind.
+    pub kinds: Table,
+    /// A table for each stage.
+    pub stages: Table,
+    /// Stages that were inherited and then set to `false`.
+    pub dropped: Vec<String>,
+}
+
+pub(super) fn compose(
+    top: Arc<Source>,
+    builtins: Builtins,
+    registry: &Registry,
+) -> Result<Document, Fault> {
+    let mut layers = Vec::new();
+    let own = collect(&top, builtins, &mut Vec::new(), &mut layers)?;
+    let description = own
+        .get("description")
+        .map(|node| node.as_str("`description`"))
+        .transpose()?;
+    let mut document = Document {
+        name: name(&own, &top)?,
+        description: description.map(|text| text.trim().to_owned()),
+        ..Document::default()
+    };
+    for layer in layers.iter().map(|(_, table)| table).chain([&own]) {
+        document.add(layer, registry)?;
+    }
+    document.dropped = document
+        .stages
+        .filtered(|field| field.node.is_false())
+        .keys()
+        .map(str::to_owned)
+        .collect();
+    document.stages = document.stages.filtered(|field| !field.node.is_false());
+    match document.stages.fields() {
+        [] => Err(Span::new(&top, 0..0)
+            .fault("the pipeline has no stages")
+            .help("add a `[stages.NAME]` table, or extend another pipeline")),
+        stages if stages.len() > MAX_STAGES => Err(stages[MAX_STAGES]
+            .key_span
+            .fault(format!(
+                "the pipeline has {} stages, but the limit is 10,000",
+                stages.len()
+            ))
+            .help("split it into several pipelines; they share the cache")),
+        _ => Ok(document),
+    }
+}
+
+pub(super) fn name_of(top: &Arc<Source>) -> Result<String, Fault> {
+    name(&tree::parse_file(top)?, top)
+}
+
+/// Parses `source`, and adds what it extends to `layers`, bases first. A file that is reached
+/// twice counts once, so that a shared base cannot undo what an earlier sibling changed.
+fn collect(
+    source: &Arc<Source>,
+    builtins: Builtins,
+    chain: &mut Vec<Arc<Source>>,
+    layers: &mut Vec<(Location, Table)>,
+) -> Result<Table, Fault> {
+    let table = tree::parse_file(source)?;
+    if let Some(Field { key, key_span, .. }) = table
+        .fields()
+        .iter()
+        .find(|field| !TOP_KEYS.contains(&&*field.key))
+    {
+        return Err(key_span
+            .fault(format!("unknown key `{key}`"))
+            .help(suggest::advice(key, TOP_KEYS)));
+    }
+    chain.push(Arc::clone(source));
+    for node in table
+        .get("extends")
+        .map_or(&[][..], |node| node.one_or_many())
+    {
+        let written = node.as_str("what a pipeline extends")?;
+        let base = source::find_base(written, &source.location, builtins).ok_or_else(|| {
+            let fault = node
+                .span
+                .fault(format!("cannot find `{written}` to extend"));
+            match node.span.text().contains('\\') {
+                true => fault.help(BACKSLASH_HELP),
+                false => fault.help(source::advice(written, builtins)),
+            }
+        })?;
+        let identity = base.identity();
+        if let Some(start) = chain
+            .iter()
+            .position(|link| link.location.identity() == identity)
+        {
+            let names: Vec<_> = chain[start..]
+                .iter()
+                .chain([&chain[start]])
+                .map(|link| link.name.as_str())
+                .collect();
+            return Err(node.span.fault(format!(
+                "`extends` goes round in a loop: {}",
+                names.join(" -> ")
+            )));
+        }
+        if chain.len() > MAX_DEPTH {
+            return Err(node
+                .span
+                .fault(format!("`extends` goes more than {MAX_DEPTH} files deep")));
+        }
+        if !layers.iter().any(|(seen, _)| *seen == identity) {
+            let base = base
+                .read(builtins)
+                .map_err(|error| node.span.fault(format!("{error:#}")))?;
+            let layer = collect(&base, builtins, chain, layers)?;
+            layers.push((identity, layer));
+        }
+    }
+    chain.pop();
+    Ok(table)
+}
+
+impl Document {
+    fn add(&mut self, layer: &Table, registry: &Registry) -> Result<(), Fault> {
+        for field in section(layer, "kinds")? {
+            if registry.get(&field.key).is_none() {
+                let fault = field
+                    .key_span
+                    .fault(format!("unknown kind `{}`", field.key));
+                return Err(fault.help(suggest::advice(&field.key, registry.names())));
+            }
+            if let Some(kind) = field.node.as_table("a kind's settings")?.get("kind") {
+                return Err(kind
+                    .span
+                    .fault("`kind` belongs in a stage, not under `kinds`"));
+            }
+            lay(&mut self.kinds, field);
+        }
+        for field in section(layer, "stages")? {
+            if !is_stage_name(&field.key) {
+                let fault = field
+                    .key_span
+                    .fault(format!("{:?} cannot name a stage", field.key));
+                return Err(fault.help("it names a folder: use letters, digits, `_` and `-`"));
+            }
+            if !field.node.is_false() {
+                field.node.as_table("a stage")?;
+            } else if self.stages.get(&field.key).is_none() {
+                let fault = field.key_span.fault(format!(
+                    "there is no inherited stage `{}` to drop",
+                    field.key
+                ));
+                return Err(fault.help(suggest::advice(&field.key, self.stages.keys())));
+            }
+            lay(&mut self.stages, field);
+        }
+        Ok(())
+    }
+}
+
+fn section<'a>(layer: &'a Table, key: &str) -> Result<&'a [Field], Fault> {
+    layer.get(key).map_or(Ok(&[]), |node| {
+        Ok(node.as_table(&format!("`{key}`"))?.fields())
+    })
+}
+
+/// Merges one stage or kind. Its own table never stands for a file, whatever its keys are.
+fn lay(section: &mut Table, field: &Field) {
+    match (
+        section.get_mut(&field.key).map(|node| &mut node.value),
+        &field.node.value,
+    ) {
+        (Some(Value::Table(old)), Value::Table(new)) => old.merge(new.clone()),
+        _ => section.insert(field.clone()),
+    }
+}
+
+fn name(table: &Table, top: &Arc<Source>) -> Result<String, Fault> {
+    let (name, span) = match table.get("name") {
+        Some(node) => (node.as_str("`name`")?.into(), node.span.clone()),
+        None => (
+            top.location
+                .path()
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy(),
+            Span::new(top, 0..0),
+        ),
+    };
+    if !is_pipeline_name(&name) {
+        let fault = span.fault(format!("{name:?} cannot name a pipeline"));
+        return Err(fault.help(
+            "it names a folder: set `name` to a short one with no slash and no leading dot",
+        ));
+    }
+    Ok(name.into_owned())
+}
+
+pub(super) fn is_pipeline_name(name: &str) -> bool {
+    !name.trim().is_empty()
+        && name.len() <= MAX_NAME_BYTES
+        && !name.starts_with('.')
+        && !name.contains(|c: char| c.is_control() || c == '/' || c == '\\')
+}
+
+fn is_stage_name(name: &str) -> bool {
+    is_pipeline_name(name)
+        && !name.starts_with('-')
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+}

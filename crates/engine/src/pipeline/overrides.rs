@@ -1,0 +1,148 @@
+//! `--set STAGE.KEY=VALUE`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::fault::{Fault, Span};
+use super::source::{Location, Source};
+use super::tree::{self, FILE_KEYS, Field, Node, Table, Value};
+use crate::{Error, suggest};
+
+const MAX_KEYS: usize = 64;
+
+pub(super) struct Override {
+    /// A stage, or else a kind.
+    target: Span,
+    /// At least one.
+    keys: Vec<Span>,
+    value: Node,
+}
+
+pub(super) fn parse(text: &str) -> Result<Override, Error> {
+    let malformed = || Error::Usage(format!("--set {text}: expected STAGE.KEY=VALUE"));
+    let (dotted, written) = text.split_once('=').ok_or_else(malformed)?;
+    let source = Arc::new(Source {
+        name: "--set".to_owned(),
+        text: text.trim_end().to_owned(),
+        location: Location::CommandLine,
+    });
+    let mut keys = Vec::new();
+    let mut start = 0;
+    for key in dotted.split('.') {
+        let first = start + key.len() - key.trim_start().len();
+        keys.push(Span::new(&source, first..first + key.trim().len()));
+        start += key.len() + 1;
+    }
+    if !(2..=MAX_KEYS).contains(&keys.len()) || keys.iter().any(|key| key.range.is_empty()) {
+        return Err(malformed());
+    }
+    let offset = source.text.len() - written.trim().len();
+    let value = tree::parse_value(&source, offset).unwrap_or_else(|| Node {
+        value: Value::String(written.trim().to_owned()),
+        span: Span::new(&source, offset..source.text.len()),
+    });
+    Ok(Override {
+        target: keys.remove(0),
+        keys,
+        value,
+    })
+}
+
+impl Override {
+    pub fn apply(self, stages: &mut Table) -> Result<(), Error> {
+        for name in self.targets(stages)? {
+            if let Some(Node {
+                value: Value::Table(stage),
+                ..
+            }) = stages.get_mut(&name)
+            {
+                set_field(stage, &self.keys[0], &self.keys[1..], &self.value)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn targets(&self, stages: &Table) -> Result<Vec<String>, Error> {
+        let target = self.target.text();
+        if stages.get(target).is_some() {
+            return Ok(vec![target.to_owned()]);
+        }
+        let of_kind = stages
+            .fields()
+            .iter()
+            .filter(|stage| kind_of(stage) == Some(target));
+        let names: Vec<_> = of_kind.map(|stage| stage.key.clone()).collect();
+        if names.is_empty() {
+            let known: BTreeSet<_> = stages
+                .keys()
+                .chain(stages.fields().iter().filter_map(kind_of))
+                .collect();
+            return Err(Error::Usage(format!(
+                "--set {}: the pipeline has no stage or kind `{target}`; {}",
+                self.target.source.text,
+                suggest::advice(target, known)
+            )));
+        }
+        Ok(names)
+    }
+}
+
+fn kind_of(stage: &Field) -> Option<&str> {
+    stage
+        .node
+        .as_table("a stage")
+        .ok()?
+        .get("kind")?
+        .as_str("`kind`")
+        .ok()
+}
+
+fn set_field(table: &mut Table, key: &Span, rest: &[Span], value: &Node) -> Result<(), Fault> {
+    match table.get_mut(key.text()) {
+        Some(node) => set(node, rest, value)?,
+        None => table.insert(field(key, nested(rest, value))),
+    }
+    Ok(())
+}
+
+fn set(node: &mut Node, keys: &[Span], value: &Node) -> Result<(), Fault> {
+    match (&mut node.value, keys) {
+        (Value::Table(table), [key, rest @ ..])
+            if !table.names_file() || FILE_KEYS.contains(&key.text()) =>
+        {
+            set_field(table, key, rest, value)
+        }
+        (Value::Array(items), [key, rest @ ..]) => {
+            let count = items.len();
+            let item = key
+                .text()
+                .parse()
+                .ok()
+                .and_then(|at: usize| items.get_mut(at))
+                .ok_or_else(|| {
+                    key.fault(format!("this list of {count} has no item `{}`", key.text()))
+                        .help("give a position, counted from 0, or set the whole list")
+                })?;
+            set(item, rest, value)
+        }
+        _ => {
+            node.merge(nested(keys, value));
+            Ok(())
+        }
+    }
+}
+
+/// `value` inside one table for each key.
+fn nested(keys: &[Span], value: &Node) -> Node {
+    keys.iter().rev().fold(value.clone(), |node, key| {
+        Node::table(Table::from_iter([field(key, node)]), key)
+    })
+}
+
+fn field(key: &Span, node: Node) -> Field {
+    Field {
+        key: key.text().to_owned(),
+        key_span: key.clone(),
+        node,
+    }
+}

@@ -1,0 +1,173 @@
+//! Checks each stage on its own: its kind, its parameters and its files.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::compose::Document;
+use super::de::{Findings, Reader};
+use super::fault::{Fault, Faults, Span};
+use super::source::Builtins;
+use super::tree::{Field, Node, Table};
+use crate::file::Place;
+use crate::registry::{AnyKind, Declared};
+use crate::{Input, Output, Registry, suggest};
+
+/// The keys of a stage that are not parameters.
+const RESERVED: [&str; 2] = ["kind", "inputs"];
+
+pub(crate) struct Stage {
+    pub name: String,
+    pub kind: AnyKind,
+    pub parameters: serde_json::Value,
+    pub outputs: Vec<Output>,
+    /// Wires into one list keep the order in which they were written.
+    pub wires: Vec<Wire>,
+    /// The built-in files that the child needs on disk.
+    pub embedded: Vec<PathBuf>,
+    /// Missing files that have a hint. They stop a run, but a plan only mentions them.
+    pub awaited: Vec<Fault>,
+}
+
+/// Feeds `input` from `output` of the stage at position `stage`.
+pub(crate) struct Wire {
+    pub input: String,
+    pub stage: usize,
+    pub output: String,
+    pub span: Span,
+}
+
+impl Stage {
+    pub fn parents(&self) -> BTreeSet<usize> {
+        self.wires.iter().map(|wire| wire.stage).collect()
+    }
+}
+
+/// A stage that is not wired yet.
+pub(super) struct Draft {
+    pub stage: Stage,
+    pub span: Span,
+    pub slots: Vec<Input>,
+    pub written_inputs: Table,
+}
+
+pub(super) fn draft_all(
+    document: &Document,
+    registry: &Registry,
+    builtins: Builtins,
+) -> Result<Vec<Draft>, Faults> {
+    let mut drafts = Vec::new();
+    let mut faults = Faults::default();
+    for field in document.stages.fields() {
+        match draft(field, &document.kinds, registry, builtins) {
+            Ok(draft) => drafts.push(draft),
+            Err(found) => faults
+                .0
+                .extend(found.0.into_iter().map(|fault| fault.in_stage(&field.key))),
+        }
+    }
+    faults.check().map(|()| drafts)
+}
+
+fn draft(
+    field: &Field,
+    kinds: &Table,
+    registry: &Registry,
+    builtins: Builtins,
+) -> Result<Draft, Faults> {
+    let own = field.node.as_table("a stage")?;
+    let kind = kind_of(field, own, registry)?;
+    let mut table = match kinds.get(kind.name) {
+        Some(shared) => shared.as_table("a kind's settings")?.clone(),
+        None => Table::default(),
+    };
+    table.merge(own.clone());
+    let written_inputs = table
+        .get("inputs")
+        .map(|node| node.as_table("`inputs`"))
+        .transpose()?;
+    let parameters = Node::table(
+        table.filtered(|field| !RESERVED.contains(&&*field.key)),
+        &field.key_span,
+    );
+
+    let findings = Findings {
+        builtins,
+        ..Findings::default()
+    };
+    let declared = declare(kind, &parameters, &findings)?;
+    let problems = declared.problems.0.iter();
+    Faults(
+        problems
+            .map(|(key, message)| parameters.locate(key).fault(format!("`{key}`: {message}")))
+            .collect(),
+    )
+    .check()?;
+    check_declaration(kind, &declared).map_err(|message| field.key_span.fault(message))?;
+
+    let mut stage = Stage {
+        name: field.key.clone(),
+        kind,
+        parameters: declared.parameters,
+        outputs: declared.outputs,
+        wires: Vec::new(),
+        embedded: Vec::new(),
+        awaited: Vec::new(),
+    };
+    for (file, span) in findings.files.take() {
+        match file.place() {
+            Place::Embedded(paths) => stage.embedded.extend_from_slice(paths),
+            Place::Awaited { hint } => {
+                let fault = span.fault(format!("cannot find the file `{file}`"));
+                stage.awaited.push(fault.help(hint).in_stage(&field.key));
+            }
+            Place::Disk(_) | Place::Pinned(_) => {}
+        }
+    }
+    Ok(Draft {
+        stage,
+        span: field.key_span.clone(),
+        slots: declared.inputs,
+        written_inputs: written_inputs.cloned().unwrap_or_default(),
+    })
+}
+
+fn kind_of(field: &Field, table: &Table, registry: &Registry) -> Result<AnyKind, Fault> {
+    let node = table.get("kind").ok_or_else(|| {
+        let kinds = suggest::listed(registry.names());
+        field.key_span.fault(format!("stage `{}` has no `kind`", field.key)).help(format!(
+            "to change an inherited stage, spell its name as the extended file does;\na new stage needs one of {kinds}"
+        ))
+    })?;
+    let name = node.as_str("`kind`")?;
+    registry.get(name).ok_or_else(|| {
+        node.span
+            .fault(format!("unknown kind `{name}`"))
+            .help(suggest::advice(name, registry.names()))
+    })
+}
+
+fn declare(kind: AnyKind, parameters: &Node, findings: &Findings) -> Result<Declared, Fault> {
+    loop {
+        let unset = findings.unset.borrow().len();
+        findings.files.take();
+        match (kind.declare)(Reader::new(parameters, findings, &RESERVED)) {
+            Err(_) if findings.unset.borrow().len() > unset => {}
+            result => return result.map_err(|error| error.at(&parameters.span)),
+        }
+    }
+}
+
+/// Catches a slip in a kind's code that would let a role go unnoticed.
+fn check_declaration(kind: AnyKind, declared: &Declared) -> Result<(), String> {
+    let mut sources = declared
+        .outputs
+        .iter()
+        .flat_map(|output| output.from.iter().flatten());
+    match sources.find(|name| !declared.inputs.iter().any(|input| input.name == **name)) {
+        Some(name) => Err(format!(
+            "bug in kind `{}`: an output derives from the undeclared input `{name}`",
+            kind.name
+        )),
+        None => Ok(()),
+    }
+}

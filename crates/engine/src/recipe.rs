@@ -1,0 +1,147 @@
+//! Everything that decides a stage's result, and the key that it hashes to.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::digest;
+use crate::file::{FILE_MARK, FOLDER_MARK, Place};
+use crate::pipeline::Stage;
+use crate::store::Entry;
+use crate::{Facts, File, Pipeline};
+
+/// Marks the list of `[name, hash]` pairs that stands for a file parameter in a recipe.
+pub(crate) const CONTENT_MARK: &str = "$content";
+
+/// Holds no stage name, pipeline name or folder, so that equal work is shared.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub kind: String,
+    pub version: u32,
+    pub parameters: Value,
+    /// Content hashes.
+    pub inputs: BTreeMap<String, Vec<String>>,
+    pub facts: Facts,
+}
+
+impl Recipe {
+    pub fn new(pipeline: &Pipeline, stage: &Stage, inputs: &Inputs, facts: Facts) -> Result<Self> {
+        let mut parameters = by_content(pipeline, &stage.parameters)?;
+        parameters.sort_all_objects();
+        Ok(Self {
+            kind: stage.kind.name.to_owned(),
+            version: stage.kind.version,
+            parameters,
+            inputs: inputs.hashes.clone(),
+            facts,
+        })
+    }
+
+    pub fn key(&self) -> String {
+        digest::of_bytes(json!(self).to_string().as_bytes())
+    }
+}
+
+/// A stage's inputs once their producers have finished.
+#[derive(Default)]
+pub(crate) struct Inputs {
+    hashes: BTreeMap<String, Vec<String>>,
+    /// Relative to the store's folder of results.
+    pub paths: BTreeMap<String, Vec<PathBuf>>,
+}
+
+impl Inputs {
+    /// `None` while a parent has no result.
+    pub fn gather<'a>(stage: &Stage, result: impl Fn(usize) -> Option<&'a Entry>) -> Option<Self> {
+        let mut inputs = Self::default();
+        for wire in &stage.wires {
+            let entry = result(wire.stage)?;
+            let output = entry.manifest.outputs.get(&wire.output)?;
+            let path = Path::new(&entry.id)
+                .join(&output.path)
+                .components()
+                .collect();
+            inputs
+                .hashes
+                .entry(wire.input.clone())
+                .or_default()
+                .push(output.hash.clone());
+            inputs
+                .paths
+                .entry(wire.input.clone())
+                .or_default()
+                .push(path);
+        }
+        Some(inputs)
+    }
+}
+
+/// Copies parameters, replacing each file and folder with the names and hashes of its content.
+fn by_content(pipeline: &Pipeline, value: &Value) -> Result<Value> {
+    Ok(match value {
+        Value::Object(object) if object.contains_key(FILE_MARK) => {
+            json!({ CONTENT_MARK: file_content(pipeline, &File::deserialize(value)?)? })
+        }
+        Value::Object(object) if object.contains_key(FOLDER_MARK) => {
+            let folder = PathBuf::deserialize(&object[FOLDER_MARK])?;
+            json!({ CONTENT_MARK: hash_all(pipeline, &top_files(&folder)?)? })
+        }
+        Value::Object(object) => {
+            let fields = object
+                .iter()
+                .map(|(key, value)| Ok((key.clone(), by_content(pipeline, value)?)));
+            Value::Object(fields.collect::<Result<_>>()?)
+        }
+        Value::Array(items) => Value::Array(
+            items
+                .iter()
+                .map(|item| by_content(pipeline, item))
+                .collect::<Result<_>>()?,
+        ),
+        other => other.clone(),
+    })
+}
+
+fn file_content(pipeline: &Pipeline, file: &File) -> Result<Vec<(String, String)>> {
+    match file.place() {
+        Place::Disk(paths) => hash_all(pipeline, paths),
+        Place::Embedded(paths) => paths
+            .iter()
+            .map(|path| {
+                Ok((
+                    file_name(path),
+                    digest::of_bytes(pipeline.builtins.read(path)?),
+                ))
+            })
+            .collect(),
+        Place::Pinned(pin) => Ok(vec![(pin.name.clone(), format!("sha256:{}", pin.sha256))]),
+        Place::Awaited { hint } => anyhow::bail!("`{file}` is missing: {hint}"),
+    }
+}
+
+fn hash_all(pipeline: &Pipeline, paths: &[PathBuf]) -> Result<Vec<(String, String)>> {
+    paths
+        .iter()
+        .map(|path| Ok((file_name(path), pipeline.digests.hash(path)?)))
+        .collect()
+}
+
+fn top_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .and_then(|items| items.map(|item| Ok(item?.path())).collect())
+        .with_context(|| format!("cannot list {}", folder.display()))?;
+    files.retain(|path| path.is_file() && !digest::is_hidden(path));
+    files.sort();
+    Ok(files)
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
