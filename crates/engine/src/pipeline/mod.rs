@@ -2,6 +2,7 @@
 
 mod compose;
 pub(crate) mod de;
+mod de_error;
 mod fault;
 mod overrides;
 mod paths;
