@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{WordLabel, tags};
 
@@ -19,8 +20,8 @@ pub(crate) fn check_count(count: usize, latest: &str) -> Result<()> {
 
 /// What is left of a type's name without its case and separators.
 pub(crate) fn key(name: &str) -> String {
-    name.chars()
-        .filter(|c| !matches!(c, ' ' | '-' | '_'))
+    name.nfkc()
+        .filter(|c| !matches!(c, ' ' | '-' | '_' | '.'))
         .flat_map(char::to_lowercase)
         .collect()
 }
@@ -34,7 +35,7 @@ pub struct Renames {
 }
 
 impl Renames {
-    /// Pairs names that differ only in case, spaces, hyphens and underscores. Use this where the
+    /// Pairs names that differ only in case and separators. Use this where the
     /// sources may rightly have different types, as two sources of training labels may.
     pub fn new(reference: &[String], other: &[String]) -> Self {
         let mut renames = Self::default();

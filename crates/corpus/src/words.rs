@@ -134,9 +134,14 @@ pub(crate) fn for_each_atom(text: &str, visit: impl FnMut(ByteRange)) {
             visit,
         );
     } else {
-        let firsts = text
-            .grapheme_indices(true)
-            .filter_map(|(at, it)| Some((at, it.chars().next()?)));
+        // A stray accent forms a grapheme with the space before it, but must not vanish with it.
+        let firsts = text.grapheme_indices(true).flat_map(|(at, grapheme)| {
+            let count = if grapheme.starts_with(is_space) { 2 } else { 1 };
+            grapheme
+                .char_indices()
+                .take(count)
+                .map(move |(offset, c)| (at + offset, c))
+        });
         group(firsts, text.len(), visit);
     }
 }

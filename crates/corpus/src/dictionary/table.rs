@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Dictionary, Meaning};
 use crate::read::fields::same_name;
-use crate::read::rows::{self, DELIMITERS, HEADER_WITHIN, Rows};
+use crate::read::rows::{self, DELIMITERS, HEADER_WITHIN, ONE_COLUMN, Rows};
 use crate::read::source::Source;
 use crate::record::excerpt;
 
@@ -64,8 +64,9 @@ fn header(cells: &[String]) -> Option<Layout> {
     })
 }
 
-/// The delimiter that splits the most lines. There is none if most lines hold a name alone.
-fn delimiter(head: &[String]) -> Option<char> {
+/// The delimiter that splits the most lines. If types are expected, half of the lines will do, so
+/// that the others get an error. If not, a list in which some names hold a comma has no delimiter.
+fn delimiter(head: &[String], expect_types: bool) -> Option<char> {
     let splits =
         |line: &String, delimiter| rows::split(line, delimiter).filter(|cells| cells.len() > 1);
     let heads = |delimiter: &char| {
@@ -80,11 +81,16 @@ fn delimiter(head: &[String]) -> Option<char> {
             .filter_map(|line| splits(line, *delimiter))
             .count()
     };
+    let needed = if expect_types {
+        head.len().div_ceil(2)
+    } else {
+        head.len()
+    };
     let commonest = DELIMITERS
         .into_iter()
         .rev()
         .max_by_key(count)
-        .filter(|it| 2 * count(it) >= head.len());
+        .filter(|it| count(it) >= needed);
     DELIMITERS.into_iter().find(heads).or(commonest)
 }
 
@@ -96,10 +102,9 @@ pub(super) fn read(
     meaning: Option<Meaning>,
     of_list: Meaning,
 ) -> Result<()> {
-    // No text holds a zero byte, so with that as the delimiter each line is one cell.
     let mut rows = Rows {
         source,
-        delimiter: delimiter(head).unwrap_or('\0'),
+        delimiter: delimiter(head, meaning.is_none()).unwrap_or(ONE_COLUMN),
     };
     let first: Vec<_> = (0..HEADER_WITHIN)
         .map_while(|_| rows.read().transpose())

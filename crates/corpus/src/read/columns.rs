@@ -10,29 +10,31 @@ use crate::{Record, tags};
 
 pub(super) const DOCUMENT_START: &str = "-DOCSTART-";
 
-/// Whether these lines are beyond doubt words with their tags.
+/// Whether these lines are beyond doubt words with their tags: nearly all have the same number of
+/// cells, and one column holds tags. A single sentence that mentions `L-dopa` does not pass.
 pub(super) fn plainly(head: &[String]) -> bool {
-    let lines: Vec<Vec<&str>> = head.iter().map(|line| cells(line, false)).collect();
-    let tagged = |cells: &&Vec<&str>| cells.iter().skip(1).any(|cell| looks_like_tag(cell));
-    let width = lines.last().map_or(0, Vec::len);
-    let regular = lines.iter().filter(|cells| cells.len() == width).count();
-    // Bare types look like any word, but most words are `O` even then.
-    let bare = lines.iter().filter(|cells| cells.len() == 2).count() == lines.len();
-    let tags = lines.iter().filter(tagged).count();
-    let lines = lines.len() - usize::from(lines.first().is_some_and(|cells| is_header(cells)));
-    let ends_in_tag = || {
-        head.iter().any(|line| {
-            cells(line, false)
-                .iter()
-                .rev()
-                .take(2)
-                .any(|it| looks_like_tag(it))
-        })
+    let lines = head.iter().map(|line| cells(line, false));
+    let lines: Vec<_> = lines
+        .filter(|cells| !is_header(cells) && cells[0] != DOCUMENT_START)
+        .collect();
+    let mut widths: Vec<usize> = lines.iter().map(Vec::len).collect();
+    widths.sort_unstable();
+    let Some(&width) = widths.get(widths.len() / 2) else {
+        return false;
     };
-    lines > 0
-        && 2 * regular >= lines
-        && (10 * tags >= 8 * lines || (bare && 3 * tags >= lines))
-        && ends_in_tag()
+    let regular = || lines.iter().filter(|cells| cells.len() == width);
+    let holds_tags = |column: usize| {
+        let tags = regular()
+            .filter(|cells| looks_like_tag(cells[column]))
+            .count();
+        // Bare types look like any word, but even among them many tags are `O`.
+        if width == 2 {
+            3 * tags >= lines.len()
+        } else {
+            tags > 1 && 2 * tags > lines.len()
+        }
+    };
+    3 * regular().count() >= 2 * lines.len() && (1..width).any(holds_tags)
 }
 
 pub(super) fn looks_like_tag(cell: &str) -> bool {
@@ -85,6 +87,8 @@ pub(super) struct Columns {
     options: Options,
     map: TagMap,
     layout: Option<Layout>,
+    /// The first tag with a prefix and the first without one, each with its place.
+    first_tags: [Option<String>; 2],
 }
 
 impl Columns {
@@ -94,6 +98,7 @@ impl Columns {
             options: options.clone(),
             map,
             layout: None,
+            first_tags: [None, None],
         }
     }
 
@@ -121,7 +126,31 @@ impl Columns {
                 );
                 Ok(Some(width - 2))
             }
+            (_, None, [_, middle @ .., last])
+                if !looks_like_tag(last) && middle.iter().any(|it| looks_like_tag(it)) =>
+            {
+                let place = self.source.place();
+                tracing::warn!(
+                    "{place}: taking the last column, `{last}`, as the tag; if it is not, name the tag column"
+                );
+                Ok(Some(width - 1))
+            }
             _ => Ok(Some(width - 1)),
+        }
+    }
+
+    /// One bare type among prefixed tags is usually a title or a header that was read as a word.
+    fn notice_mixed_tags(&mut self, tag: &str) {
+        let bare = !looks_like_tag(tag);
+        let first = &mut self.first_tags[usize::from(bare)];
+        if tag == tags::OUTSIDE || first.is_some() {
+            return;
+        }
+        *first = Some(format!("`{tag}` at {}", self.source.place()));
+        if let [Some(prefixed), Some(bare)] = &self.first_tags {
+            tracing::warn!(
+                "{bare} has no prefix, unlike {prefixed}; if that line is a heading, remove it"
+            );
         }
     }
 
@@ -182,6 +211,9 @@ impl Reader for Columns {
             let (word, tag) = self
                 .entry(&line, &cells)
                 .with_context(|| self.source.place())?;
+            if let Some(tag) = &tag {
+                self.notice_mixed_tags(tag);
+            }
             words.push(word);
             tags.extend(tag);
         }

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::Options;
 use super::fields::{SPANS, TAGS, TEXT, WORDS, same_name};
-use super::rows::{self, DELIMITERS, HEADER_WITHIN, Rows};
+use super::rows::{self, DELIMITERS, HEADER_WITHIN, ONE_COLUMN, Rows};
 use super::source::Source;
-use super::{Format, Options};
 use crate::record::excerpt;
 use crate::{Fields, Place};
 
@@ -16,7 +16,7 @@ pub(super) struct Csv {
 }
 
 impl Csv {
-    pub fn new(mut source: Source, format: Format, options: &Options) -> Result<Self> {
+    pub fn new(mut source: Source, options: &Options) -> Result<Self> {
         let wanted = options
             .text_column
             .as_deref()
@@ -37,8 +37,10 @@ impl Csv {
             rows.find(|cells| is_header(cells))
                 .is_some_and(|cells| cells.len() > 1)
         };
-        let usual = if format == Format::Tsv { '\t' } else { ',' };
-        let delimiter = DELIMITERS.into_iter().find(splits_header).unwrap_or(usual);
+        let delimiter = DELIMITERS
+            .into_iter()
+            .find(splits_header)
+            .unwrap_or(ONE_COLUMN);
 
         let mut rows = Rows { source, delimiter };
         for _ in 0..HEADER_WITHIN {
@@ -72,10 +74,6 @@ impl Csv {
             return Ok(None);
         };
         let width = self.header.len();
-        if width == 1 {
-            // With one column a comma is part of the text, and spreadsheets that save semicolons do not quote it.
-            cells = vec![cells.join(&self.rows.delimiter.to_string())];
-        }
         ensure!(
             cells.iter().skip(width).all(|cell| cell.trim().is_empty()),
             "{place}: this row has {} cells, but the header has {width}; put quotes around a cell that holds {:?}",

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::tag_map::TagMap;
 use super::{Labels, Options, Reader, offsets};
 use crate::record::excerpt;
-use crate::{ByteRange, Fields, Place, Record, tags, types};
+use crate::{ByteRange, Fields, Place, Record, tags};
 
 pub(super) const TEXT: &[&str] = &["text", "sentence"];
 pub(super) const WORDS: &[&str] = &["tokens", "str_words", "words"];
@@ -15,8 +15,12 @@ pub(super) const SPANS: &[&str] = &["spans", "entities", "ents", "label", "label
 
 /// Whether two field names are the same but for case, spaces and separators.
 pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b)
-        || (a.len() != b.len() && types::key(a.trim()) == types::key(b.trim()))
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars()
+            .filter(|c| c.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+    }
+    letters(a).eq(letters(b))
 }
 
 /// Removes and returns the first field among `names` whose JSON text starts with one of `starts`.

@@ -167,7 +167,7 @@ fn open(path: &Path, options: &Options) -> Result<Box<dyn Reader>> {
             })
         }
         Format::Csv | Format::Tsv => {
-            let mut rows = csv::Csv::new(source, format, &options)?;
+            let mut rows = csv::Csv::new(source, &options)?;
             Box::new(FieldRecords {
                 next: move || rows.read(),
                 options,

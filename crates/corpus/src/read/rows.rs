@@ -12,6 +12,9 @@ use crate::Place;
 /// In order of preference: names and prose hold commas more often than semicolons or tabs.
 pub(crate) const DELIMITERS: [char; 3] = ['\t', ';', ','];
 
+/// The delimiter of a file with one column, where a comma is text. No text holds a zero byte.
+pub(crate) const ONE_COLUMN: char = '\0';
+
 /// How many rows may stand above a header, as titles do in spreadsheets.
 pub(crate) const HEADER_WITHIN: usize = 10;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::lines::TagLines;
 use super::source::{Source, is_stdin};
-use super::{Format, Labels, Options, files, records};
+use super::{Format, Labels, Options, columns, files, records};
 use crate::record::excerpt;
 use crate::{Place, Span, tags};
 
@@ -126,7 +126,8 @@ pub fn load_labels(
     Ok(tags)
 }
 
-/// Lines of tags hold little but `O` and prefixed tags, even in first place, where columns hold words.
+/// Lines of tags mostly start with one, where columns start with a word. With bare types that may
+/// not show, but then the lines differ in length, as columns do not.
 fn holds_tags_alone(path: &Path, options: &Options) -> Result<bool> {
     if options.format.is_some() || options.labels_file.is_some() || is_stdin(path) {
         return Ok(options.format == Some(Format::Parallel) && options.labels_file.is_none());
@@ -140,12 +141,17 @@ fn holds_tags_alone(path: &Path, options: &Options) -> Result<bool> {
     }
     let head = Source::open(file)?.head()?;
     let is_tag =
-        |cell: &str| super::columns::looks_like_tag(cell) || super::tag_map::as_id(cell).is_some();
-    let tags = head
+        |cell: &str| columns::looks_like_tag(cell) || super::tag_map::as_id(cell).is_some();
+    let cells = || head.iter().flat_map(|line| line.split_whitespace());
+    let tags_first = head
         .iter()
         .filter(|line| line.split_whitespace().next().is_some_and(is_tag))
         .count();
-    Ok(2 * tags >= head.len())
+    let same_width = head
+        .windows(2)
+        .all(|pair| pair[0].split_whitespace().count() == pair[1].split_whitespace().count());
+    let is_columns = columns::plainly(&head) || (same_width && head.len() > 1);
+    Ok(2 * tags_first > head.len() || (!is_columns && cells().any(is_tag)))
 }
 
 fn check_lengths(

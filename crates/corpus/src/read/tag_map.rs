@@ -108,7 +108,8 @@ impl TagMap {
             _ => tag.to_owned(),
         };
         ensure!(
-            tags::type_of(&name).is_some_and(|label| label.contains(char::is_alphanumeric)),
+            tags::type_of(&name)
+                .is_some_and(|label| label.contains(char::is_alphanumeric) && !label.contains('"')),
             "`{tag}` is not a tag; use O, or a type as in B-PER"
         );
         Ok(name)

@@ -92,8 +92,9 @@ impl<W: Write + Send> ParquetOut<W> {
         if self.writer.is_none() || !self.group.text.is_empty() {
             self.write_group()?;
         }
-        if let Some(writer) = self.writer {
-            writer.into_inner()?.flush()?;
+        if let Some(mut writer) = self.writer {
+            writer.finish()?;
+            writer.inner_mut().flush()?;
         }
         Ok(())
     }

@@ -1,0 +1,140 @@
+use anyhow::Result;
+use dsner_corpus::dictionary::{Dictionary, DictionaryFile};
+use dsner_corpus::matcher::{Case, Matcher};
+
+use crate::matching::found;
+use crate::{Scratch, assert_fails, resaved};
+
+/// What the dictionary `[TYPE=]NAME` with this content finds in `text`.
+fn find(spec: &str, content: impl AsRef<[u8]>, text: &str) -> Result<String> {
+    let scratch = Scratch::new();
+    let DictionaryFile { label, path } = spec.parse()?;
+    let file = DictionaryFile {
+        label,
+        path: scratch.file(path.to_str().unwrap(), content),
+    };
+    Ok(found(
+        &Matcher::new(Dictionary::load(&[file])?, Case::Sensitive),
+        text,
+    ))
+}
+
+#[test]
+fn a_list_takes_its_type_from_the_file_unless_given() {
+    for content in resaved("Zörn Bay\n\n#1, Inc.\n") {
+        assert_eq!(
+            find("LOC.txt", &content, "Zörn Bay #1, Inc.").unwrap(),
+            "Zörn Bay/LOC; #1, Inc./LOC"
+        );
+        assert_eq!(find("X=a.txt", &content, "Zörn Bay").unwrap(), "Zörn Bay/X");
+    }
+    assert_eq!(
+        "data/year=1/a.txt".parse::<DictionaryFile>().unwrap().label,
+        None
+    );
+}
+
+#[test]
+fn tables_come_in_many_layouts() {
+    for (name, content) in [
+        ("a.tsv", "Zorn, Inc.\tORG\nVelm\tPER\n"),
+        ("a.txt", "Zorn, Inc.\tORG\nVelm\tPER\n"),
+        ("a.csv", "\"Zorn, Inc.\",ORG\nVelm, PER\n"),
+        ("a.csv", "Zorn, Inc.;ORG\nVelm;PER\n"),
+        ("a.csv", "Type,Name\nORG,\"Zorn, Inc.\"\n,\nPER,Velm\n"),
+        (
+            "a.csv",
+            "sep=;\nOur names;;\nid;entity_type;term\n1;ORG;Zorn, Inc.\n2;PER;Velm\n",
+        ),
+        ("a.csv", "word,entity,,\n\"Zorn, Inc.\",ORG,,\nVelm,PER,,\n"),
+    ] {
+        for saved in resaved(content) {
+            assert_eq!(
+                find(name, saved, "Name Zorn, Inc. Velm").unwrap(),
+                "Zorn, Inc./ORG; Velm/PER",
+                "{content}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_table_of_names_alone_is_a_list() {
+    assert_eq!(
+        find("ORG=a.csv", "Zorn, Inc.\nVelm\n", "Zorn, Inc.").unwrap(),
+        "Zorn, Inc./ORG"
+    );
+    let content = "name\n\"Zorn, Inc.\"\nVelm\nMills\n";
+    assert_eq!(
+        find("ORG.csv", content, "name Zorn, Inc.").unwrap(),
+        "Zorn, Inc./ORG"
+    );
+    assert_eq!(
+        find("ORG=a.csv", "id,name\n7,Zorn\n", "name 7 Zorn").unwrap(),
+        "Zorn/ORG"
+    );
+}
+
+#[test]
+fn a_first_entry_is_not_taken_for_a_header() {
+    assert_eq!(
+        find("a.csv", "Word,PRODUCT\nZorn,LOC\n", "Word").unwrap(),
+        "Word/PRODUCT"
+    );
+}
+
+#[test]
+fn na_and_null_are_ordinary_strings() {
+    assert_eq!(
+        find("a.csv", "NA,LOC\nnull,MISC\n", "NA null").unwrap(),
+        "NA/LOC; null/MISC"
+    );
+}
+
+#[test]
+fn faulty_tables_are_located() {
+    assert_fails(
+        find("a.csv", "Zorn,LOC\nVelm\nMills,ORG\n", ""),
+        &["a.csv:2", "`Velm` has no type"],
+    );
+    assert_fails(
+        find("a.csv", "Zorn,LOC\nVelm, Inc.,ORG\n", ""),
+        &["a.csv:2", "quotes"],
+    );
+    assert_fails(
+        find("a.csv", "Firma,type\nZorn,ORG\n", ""),
+        &["a.csv:1", "header"],
+    );
+    assert_fails(
+        find("a.csv", "Zorn,O\n", ""),
+        &["a.csv:1", "cannot be a type"],
+    );
+}
+
+#[test]
+fn spacy_patterns_keep_their_rules_of_case() {
+    let patterns = r#"{"label": "LOC", "pattern": "Zorn Bay", "id": "zorn"}
+        {"label": "ORG", "pattern": [{"LOWER": "velm"}, {"ORTH": "Mills"}]}
+        {"label": "PER", "pattern": [{"TEXT": "Ann"}]}"#;
+    let text = "Zorn Bay, zorn bay, VELM Mills, velm mills, Ann, ann";
+    assert_eq!(
+        find("a.jsonl", patterns, text).unwrap(),
+        "Zorn Bay/LOC; VELM Mills/ORG; Ann/PER"
+    );
+    let optional = r#"{"label": "X", "pattern": [{"LOWER": "a", "OP": "?"}]}"#;
+    assert_fails(
+        find("a.jsonl", optional, ""),
+        &["a.jsonl:1", "OP", "not supported"],
+    );
+}
+
+#[test]
+fn limits_are_refused_with_the_likely_cause() {
+    assert!(find("a.txt", "word ".repeat(100), "").is_ok());
+    assert_fails(
+        find("a.txt", "word ".repeat(101), ""),
+        &["a.txt:1", "100 words"],
+    );
+    let swapped: String = (0..600).map(|n| format!("LOC,Zorn{n}\n")).collect();
+    assert_fails(find("a.csv", swapped, ""), &["a.csv:501", "swapped"]);
+}

@@ -1,0 +1,139 @@
+use std::fs::File;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use dsner_corpus::store;
+use dsner_corpus::table::{FORMAT_VERSION, Table, TableWriter};
+use parquet::arrow::ArrowWriter;
+use parquet::file::metadata::KeyValue;
+
+use crate::{Scratch, assert_fails, words};
+
+#[test]
+fn every_type_of_column_reads_back_from_the_same_bytes() {
+    let scratch = Scratch::new();
+    let (path, again) = (scratch.path("a.parquet"), scratch.path("b.parquet"));
+    let table = Table::new()
+        .with("id", [0, u32::MAX])
+        .with("step", [Some(-1_i64), None])
+        .with("p", [0.25_f32, 1.0])
+        .with("loss", [0.1_f64, f64::INFINITY])
+        .with("kept", [Some(true), None])
+        .with("word", ["", "NA"])
+        .with("pieces", [vec![1_u32, 2], vec![]])
+        .with("target", [None, Some(vec![0.5_f32])]);
+    table.write(&path).unwrap();
+    let read = Table::read(&path).unwrap();
+    assert_eq!(read.column::<u32>("id").unwrap(), [0, u32::MAX]);
+    assert_eq!(
+        read.column::<Option<i64>>("step").unwrap(),
+        [Some(-1), None]
+    );
+    assert_eq!(read.column::<f32>("p").unwrap(), [0.25, 1.0]);
+    assert_eq!(read.column::<f64>("loss").unwrap(), [0.1, f64::INFINITY]);
+    assert_eq!(
+        read.column::<Option<bool>>("kept").unwrap(),
+        [Some(true), None]
+    );
+    assert_eq!(read.column::<&str>("word").unwrap(), ["", "NA"]);
+    assert_eq!(
+        read.column::<Vec<u32>>("pieces").unwrap(),
+        [vec![1, 2], vec![]]
+    );
+    assert_eq!(
+        read.column::<Option<Vec<f32>>>("target").unwrap(),
+        [None, Some(vec![0.5])]
+    );
+
+    table.write(&again).unwrap();
+    assert_eq!(std::fs::read(&path).unwrap(), std::fs::read(again).unwrap());
+
+    let some = Table::read_columns(&path, &["word", "id"]).unwrap();
+    assert_eq!(
+        (some.names().collect(), some.rows()),
+        (vec!["id", "word"], 2)
+    );
+    assert_fails(read.column::<i64>("step"), &["`step`", "a.parquet", "null"]);
+    assert_fails(read.column::<f32>("word"), &["`word`", "f32"]);
+    assert_fails(
+        read.column::<u32>("absent"),
+        &["no column `absent`", "pieces"],
+    );
+}
+
+#[test]
+fn a_log_is_written_piece_by_piece() {
+    let scratch = Scratch::new();
+    let path = scratch.path("log.parquet");
+    let mut writer = TableWriter::create(&path).unwrap();
+    for steps in [0..0_u32, 0..70_000, 70_000..70_003] {
+        writer.append(&Table::new().with("step", steps)).unwrap();
+    }
+    assert_fails(
+        writer.append(&Table::new().with("other", [1_u32])),
+        &["log.parquet", "columns differ"],
+    );
+    writer.finish().unwrap();
+    assert!(
+        Table::read(&path)
+            .unwrap()
+            .column::<u32>("step")
+            .unwrap()
+            .into_iter()
+            .eq(0..70_003)
+    );
+}
+
+#[test]
+fn an_empty_table_keeps_its_columns_and_a_ragged_one_is_refused() {
+    let scratch = Scratch::new();
+    let path = scratch.path("a.parquet");
+    let empty = Table::new().with("word", Vec::<String>::new());
+    empty.write(&path).unwrap();
+    assert_eq!(
+        Table::read(&path).unwrap().column::<&str>("word").unwrap(),
+        [""; 0]
+    );
+    assert_fails(empty.with("id", [1_u32]).write(&path), &["`id` has 1 rows"]);
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let scratch = Scratch::new();
+    let path = scratch.path("a.parquet");
+    let batch =
+        RecordBatch::try_from_iter([("id", Arc::new(Int64Array::from(vec![1])) as ArrayRef)])
+            .unwrap();
+    let mut writer =
+        ArrowWriter::try_new(File::create(&path).unwrap(), batch.schema(), None).unwrap();
+    writer.append_key_value_metadata(KeyValue::new(
+        "dsner.format_version".into(),
+        (FORMAT_VERSION + 1).to_string(),
+    ));
+    writer.close().unwrap();
+    assert_fails(Table::read(&path), &["a.parquet", "upgrade"]);
+}
+
+#[test]
+fn text_and_labels_read_back_as_sentences() {
+    let scratch = Scratch::new();
+    let path = scratch.path("a.parquet");
+    let text = [words("Zorn  wins"), words("null")];
+    store::write_text(&path, &text).unwrap();
+    assert_eq!(store::read_text(&path).unwrap(), text);
+    assert_eq!(
+        Table::read(&path)
+            .unwrap()
+            .column::<u32>("word_index")
+            .unwrap(),
+        [0, 1, 2, 0]
+    );
+
+    let labels = [vec![Some("B-LOC".to_owned()), None], vec![None]];
+    store::write_labels(&path, &labels).unwrap();
+    assert_eq!(store::read_labels(&path).unwrap(), labels);
+    assert_fails(
+        store::write_text(&path, &[vec![]]),
+        &["sentence 0 has no words"],
+    );
+}
