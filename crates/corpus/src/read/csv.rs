@@ -88,6 +88,10 @@ impl Csv {
             .zip(cells)
             .filter(|(name, _)| !name.is_empty())
         {
+            ensure!(
+                !(cell.starts_with("['") && WORDS.iter().any(|it| same_name(name, it))),
+                "{place}: `{name}` holds a Python list, which is not JSON; save the table as JSON Lines or Parquet"
+            );
             let may_be_list = [WORDS, TAGS, SPANS]
                 .iter()
                 .flat_map(|names| *names)

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::tag_map::TagMap;
 use super::{Labels, Options, Reader, offsets};
 use crate::record::excerpt;
-use crate::{ByteRange, Fields, Place, Record, tags};
+use crate::{ByteRange, Fields, Place, Record, tags, words};
 
 pub(super) const TEXT: &[&str] = &["text", "sentence"];
 pub(super) const WORDS: &[&str] = &["tokens", "str_words", "words"];
@@ -55,9 +55,40 @@ fn take_list(fields: &mut Fields, names: &[&str]) -> Result<Option<Vec<Value>>> 
 
 /// Makes records of whatever `next` yields.
 pub(super) struct FieldRecords<F> {
-    pub next: F,
-    pub options: Options,
-    pub map: TagMap,
+    next: F,
+    options: Options,
+    map: TagMap,
+    warned: bool,
+}
+
+impl<F> FieldRecords<F> {
+    pub fn new(next: F, options: Options, map: TagMap) -> Self {
+        Self {
+            next,
+            options,
+            map,
+            warned: false,
+        }
+    }
+
+    /// A span inside a word is allowed, but shifted offsets look just the same. Once a file is enough.
+    fn notice_cut_words(&mut self, record: &Record, place: &Place) {
+        if self.warned || record.presplit || record.spans.as_ref().is_none_or(Vec::is_empty) {
+            return;
+        }
+        if let Some((_, word)) = record
+            .words
+            .iter()
+            .zip(words::split(&record.text))
+            .find(|(cut, word)| *cut != word)
+        {
+            let word = excerpt(word.of(&record.text));
+            tracing::warn!(
+                "{place}: a span starts or ends inside `{word}`, so the word is split; if that is not meant, check the offsets"
+            );
+            self.warned = true;
+        }
+    }
 }
 
 impl<F: FnMut() -> Result<Option<(Fields, Place)>> + Send> Reader for FieldRecords<F> {
@@ -67,6 +98,7 @@ impl<F: FnMut() -> Result<Option<(Fields, Place)>> + Send> Reader for FieldRecor
         };
         let record =
             record(&mut fields, &self.options, &self.map).with_context(|| place.clone())?;
+        self.notice_cut_words(&record, &place);
         Ok(Some(Record {
             fields,
             place,

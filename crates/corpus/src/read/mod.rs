@@ -160,30 +160,18 @@ fn open(path: &Path, options: &Options) -> Result<Box<dyn Reader>> {
         Format::Columns => Box::new(columns::Columns::new(source, &options, map()?)),
         Format::Json => {
             let mut objects = json::Objects::new(source);
-            Box::new(FieldRecords {
-                next: move || objects.read(),
-                options,
-                map: map()?,
-            })
+            Box::new(FieldRecords::new(move || objects.read(), options, map()?))
         }
         Format::Csv | Format::Tsv => {
             let mut rows = csv::Csv::new(source, &options)?;
-            Box::new(FieldRecords {
-                next: move || rows.read(),
-                options,
-                map: map()?,
-            })
+            Box::new(FieldRecords::new(move || rows.read(), options, map()?))
         }
         Format::Parquet => {
             let (mut rows, own_map) = parquet::Parquet::open(path)?;
             let map = own_map
                 .filter(|_| options.tag_map.is_none())
                 .map_or_else(map, Ok)?;
-            Box::new(FieldRecords {
-                next: move || rows.read(),
-                options,
-                map,
-            })
+            Box::new(FieldRecords::new(move || rows.read(), options, map))
         }
     })
 }

@@ -8,6 +8,7 @@ use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Compression;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
 
@@ -36,6 +37,21 @@ impl Parquet {
         let open = || {
             let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
             table::check_version(builder.metadata().file_metadata().key_value_metadata())?;
+            for column in builder
+                .metadata()
+                .row_groups()
+                .iter()
+                .take(1)
+                .flat_map(|group| group.columns())
+            {
+                ensure!(
+                    matches!(
+                        column.compression(),
+                        Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_)
+                    ),
+                    "its compression is not supported; save it with snappy or zstd"
+                );
+            }
             let map = builder
                 .schema()
                 .metadata()

@@ -236,6 +236,16 @@ fn quotes_in_a_table_lose_no_text() {
 }
 
 #[test]
+fn lists_in_a_table_must_be_json() {
+    let content = "tokens\ttags\n[\"Zorn\"]\t[\"B-LOC\"]\n";
+    assert_eq!(load("a.tsv", content, &labelled()).unwrap(), "[Zorn]LOC");
+    assert_fails(
+        records("a.tsv", content.replace('"', "'")),
+        &["a.tsv:2", "Python list"],
+    );
+}
+
+#[test]
 fn the_text_column_can_be_named() {
     let content = "id,body\n1,Zorn wins\n";
     assert_fails(records("a.csv", content), &["a.csv", "`text`", "id,body"]);
