@@ -1,0 +1,40 @@
+//! The kinds of stage that a pipeline can declare. Each joins the engine to the crates that do the
+//! work, and writes their results as tables.
+
+pub mod audit;
+mod corpus;
+mod evaluate;
+mod export;
+mod hardware;
+mod matching;
+mod self_train;
+mod source;
+mod tokenize;
+mod training;
+mod warm_up;
+
+use dsner_engine::Registry;
+
+pub fn registry() -> Registry {
+    Registry::new()
+        .with::<corpus::Corpus>()
+        .with::<matching::Match>()
+        .with::<tokenize::Tokenize>()
+        .with::<warm_up::WarmUp>()
+        .with::<self_train::SelfTrain>()
+        .with::<export::Export>()
+        .with::<evaluate::Evaluate>()
+        .with::<audit::Audit>()
+}
+
+/// The types of the data that passes between stages.
+mod data {
+    pub const TEXT: &str = "text";
+    pub const LABELS: &str = "labels";
+    pub const ENTRIES: &str = "entries";
+    pub const PIECES: &str = "pieces";
+    pub const MODEL: &str = "model";
+    pub const TAGGER: &str = "tagger";
+    pub const LOG: &str = "log";
+    pub const TABLE: &str = "table";
+}

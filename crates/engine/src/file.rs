@@ -55,6 +55,14 @@ impl File {
         })
     }
 
+    /// The user's own files that it names; none for a download or a built-in file.
+    pub fn on_disk(&self) -> &[PathBuf] {
+        match self.place() {
+            Place::Disk(paths) => paths,
+            _ => &[],
+        }
+    }
+
     pub(crate) fn place(&self) -> &Place {
         &self.0.named.1
     }

@@ -81,13 +81,23 @@ fn walk(folder: &Path, format: Option<Format>, files: &mut Vec<PathBuf>) -> Resu
         }
         if path.is_dir() {
             walk(&path, format, files)?;
-        } else if format.is_some() || Format::from_extension(&extension(&path)).is_some() {
+        } else if is_data(&path, format) {
             files.push(path);
-        } else {
-            tracing::warn!("skipping {}: its extension names no format", path.display());
         }
     }
     Ok(())
+}
+
+/// Whether a file found in a folder is to be read. Warns of one that only lacks a known extension.
+pub fn is_data(path: &Path, format: Option<Format>) -> bool {
+    if is_incidental(path) {
+        return false;
+    }
+    let known = format.is_some() || Format::from_extension(&extension(path)).is_some();
+    if !known {
+        tracing::warn!("skipping {}: its extension names no format", path.display());
+    }
+    known
 }
 
 fn is_incidental(path: &Path) -> bool {

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use self::files::{dependencies, expand};
+pub use self::files::{dependencies, expand, is_data};
 pub use self::format::Format;
 pub use self::source::MAX_RECORD_BYTES;
 pub use self::split::{Split, load, load_labels};

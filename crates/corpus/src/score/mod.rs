@@ -9,6 +9,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub use self::files::files;
 use crate::Span;
+use crate::table::Table;
 use crate::tags::{self, Position};
 
 /// How many entities were right, were predicted, and are in the gold labels.
@@ -93,6 +94,20 @@ impl Scores {
         update(&mut self.total);
         update(self.types.entry(label.to_owned()).or_default());
     }
+}
+
+/// Adds the counts and the three scores as columns, one row for each of `rows`.
+pub fn with_counts(table: Table, rows: &[Counts]) -> Table {
+    table
+        .with("correct", rows.iter().map(|counts| counts.correct as i64))
+        .with(
+            "predicted",
+            rows.iter().map(|counts| counts.predicted as i64),
+        )
+        .with("gold", rows.iter().map(|counts| counts.gold as i64))
+        .with("precision", rows.iter().map(Counts::precision))
+        .with("recall", rows.iter().map(Counts::recall))
+        .with("f1", rows.iter().map(Counts::f1))
 }
 
 /// The score of conlleval, which is seqeval's default.

@@ -1,0 +1,226 @@
+//! Fits decoding to a dev set: the decoder, and a bias for each entity type.
+//!
+//! A dictionary misses some types far more often than others, so a model trained on its matches
+//! is too reluctant by a different amount for each. A handful of numbers corrects that.
+
+use dsner_corpus::{Span, TagSet, score::Counts};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    decode::{Decoder, Entity, Search, is_inside, kind_of},
+    text::Words,
+};
+
+/// The biases tried, in logits: −4 to 6 in steps of 0.5.
+const GRID: std::ops::RangeInclusive<i32> = -8..=12;
+const GRID_STEP: f32 = 0.5;
+/// A bias of b must earn this many correct entities times b², so that a few examples move little.
+const PRIOR: f64 = 0.1;
+const ROUNDS: usize = 2;
+
+/// What may be fitted to the dev set.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decoding {
+    /// Nothing: each word's likeliest tag, as in the paper.
+    Argmax,
+    /// The decoder alone.
+    Unbiased,
+    /// The decoder and the biases.
+    Fitted,
+}
+
+impl Decoding {
+    /// The decoder to use when there is no dev set.
+    pub fn unfitted(self) -> Decoder {
+        if self == Self::Argmax {
+            Decoder::ARGMAX
+        } else {
+            Decoder::VITERBI
+        }
+    }
+
+    /// In order of preference among equals.
+    fn decoders(self) -> Vec<Decoder> {
+        if self == Self::Argmax {
+            return vec![Decoder::ARGMAX];
+        }
+        let both = |search| [false, true].map(|merge| Decoder { search, merge });
+        [Search::Viterbi, Search::DropStrays, Search::Argmax]
+            .into_iter()
+            .flat_map(both)
+            .collect()
+    }
+}
+
+/// Dev sentences with their true entities.
+#[derive(Clone)]
+pub struct Gold {
+    pub sentences: Vec<Words>,
+    entities: Vec<Vec<Entity>>,
+    /// Includes entities of types that the model lacks, which can only be missed.
+    total: usize,
+    tag_count: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fit {
+    pub decoder: Decoder,
+    /// One number per tag, to add to the logits.
+    pub shifts: Vec<f32>,
+    pub precision: f64,
+    pub recall: f64,
+    pub f1: f64,
+}
+
+impl Gold {
+    pub fn new(labelled: Vec<(Words, Vec<Span>)>, tags: &TagSet) -> Self {
+        let entity = |span: &Span| {
+            let kind = tags.types().iter().position(|name| *name == span.label)?;
+            Some(Entity {
+                start: span.start,
+                end: span.end,
+                kind,
+            })
+        };
+        let (sentences, spans): (_, Vec<Vec<Span>>) = labelled.into_iter().unzip();
+        Self {
+            sentences,
+            entities: spans
+                .iter()
+                .map(|spans| spans.iter().filter_map(entity).collect())
+                .collect(),
+            total: spans.iter().map(Vec::len).sum(),
+            tag_count: tags.len(),
+        }
+    }
+
+    /// The best decoding of `logits`, which hold a row for each word of the sentences in order.
+    pub fn fit(&self, logits: &[f32], decoding: Decoding) -> Fit {
+        let fit = |decoder| {
+            // One bias per type, then one for all `I-` tags, which lengthens or shortens entities.
+            let mut biases = vec![0.0; self.tag_count / 2 + 1];
+            if decoding == Decoding::Fitted {
+                for index in (0..biases.len()).cycle().take(ROUNDS * biases.len()) {
+                    biases[index] = self.best_bias(logits, decoder, biases.clone(), index);
+                }
+            }
+            let shifts = self.shifts(&biases);
+            let counts = self.count(logits, decoder, &shifts);
+            Fit {
+                decoder,
+                shifts,
+                precision: counts.precision(),
+                recall: counts.recall(),
+                f1: counts.f1(),
+            }
+        };
+        let fits = decoding.decoders().into_iter().map(fit);
+        fits.reduce(|best, next| if next.f1 > best.f1 { next } else { best })
+            .expect("there is a decoder")
+    }
+
+    /// F1 is jagged in a bias, so each value is judged together with its two neighbours.
+    fn best_bias(
+        &self,
+        logits: &[f32],
+        decoder: Decoder,
+        mut biases: Vec<f32>,
+        index: usize,
+    ) -> f32 {
+        let try_bias = |step: i32| {
+            let bias = step as f32 * GRID_STEP;
+            biases[index] = bias;
+            let f1 = self.count(logits, decoder, &self.shifts(&biases)).f1();
+            (
+                bias,
+                f1 * self.total as f64 / 100.0 - PRIOR * f64::from(bias * bias),
+            )
+        };
+        let tried: Vec<(f32, f64)> = GRID.map(try_bias).collect();
+        let smoothed = tried
+            .windows(3)
+            .map(|near| (near[1].0, near[0].1 + 2.0 * near[1].1 + near[2].1));
+        smoothed
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .expect("the grid has three values")
+            .0
+    }
+
+    fn shifts(&self, biases: &[f32]) -> Vec<f32> {
+        let inside = |tag| {
+            if is_inside(tag) {
+                biases[biases.len() - 1]
+            } else {
+                0.0
+            }
+        };
+        (0..self.tag_count)
+            .map(|tag| kind_of(tag).map_or(0.0, |kind| biases[kind] + inside(tag)))
+            .collect()
+    }
+
+    fn count(&self, logits: &[f32], decoder: Decoder, shifts: &[f32]) -> Counts {
+        let mut counts = Counts {
+            correct: 0,
+            predicted: 0,
+            gold: self.total,
+        };
+        let (mut rows, mut shifted) = (logits.chunks(self.tag_count), Vec::new());
+        for (words, gold) in self.sentences.iter().zip(&self.entities) {
+            shifted.clear();
+            for row in rows.by_ref().take(words.len()) {
+                shifted.extend(row.iter().zip(shifts).map(|(logit, shift)| logit + shift));
+            }
+            let predicted = decoder.entities(&shifted, self.tag_count);
+            counts.predicted += predicted.len();
+            counts.correct += predicted
+                .iter()
+                .filter(|entity| gold.binary_search(entity).is_ok())
+                .count();
+        }
+        counts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One-word sentences, half of them entities, for a model that ranks them right but says O.
+    fn reluctant(label: &str) -> (Gold, Vec<f32>) {
+        let span = Span {
+            start: 0,
+            end: 1,
+            label: label.into(),
+        };
+        let labelled = (0..40)
+            .map(|word| (word..word + 1, vec![span.clone(); word % 2]))
+            .collect();
+        let logits = (0..40)
+            .flat_map(|word| [0.0, [-4.2, -1.2][word % 2], -9.0])
+            .collect();
+        (
+            Gold::new(labelled, &TagSet::new(["LOC".to_owned()])),
+            logits,
+        )
+    }
+
+    #[test]
+    fn a_bias_recovers_a_reluctant_type() {
+        let (gold, logits) = reluctant("LOC");
+        assert_eq!(gold.fit(&logits, Decoding::Unbiased).f1, 0.0);
+        let fit = gold.fit(&logits, Decoding::Fitted);
+        assert_eq!((fit.f1, fit.shifts), (100.0, vec![0.0, 2.0, 2.0]));
+    }
+
+    #[test]
+    fn a_type_that_the_model_lacks_is_missed_and_moves_no_bias() {
+        let (gold, logits) = reluctant("ORG");
+        let fit = gold.fit(&logits, Decoding::Fitted);
+        assert_eq!(
+            (gold.total, fit.recall, fit.shifts),
+            (20, 0.0, vec![0.0; 3])
+        );
+    }
+}

@@ -1,0 +1,125 @@
+//! A network's weights: one flat fp32 master buffer, and views of it, or of its bf16 copy, to
+//! compute with.
+
+use std::ops::Index;
+
+use tch::{Kind, Tensor};
+
+use super::layout::Layout;
+use crate::{device::Compute, kernel::Buffers};
+
+pub struct Weights {
+    pub(super) layout: Layout,
+    master: Tensor,
+    half: Option<Tensor>,
+    views: Vec<Tensor>,
+    /// Slots before this one never change.
+    first_trained: usize,
+}
+
+impl Weights {
+    pub(super) fn new(layout: Layout, master: &Tensor, compute: Compute) -> Self {
+        let master = master.to_device(compute.device);
+        let half = (compute.kind != Kind::Float).then(|| master.to_kind(compute.kind));
+        let flat = half.as_ref().unwrap_or(&master);
+        let views = layout.slots.iter().map(|slot| {
+            flat.narrow(0, slot.offset, slot.count())
+                .view(slot.shape.as_slice())
+                .detach()
+        });
+        Self {
+            views: views.collect(),
+            layout,
+            master,
+            half,
+            first_trained: 0,
+        }
+    }
+
+    /// An independent copy that takes no gradients.
+    pub(super) fn duplicate(&self, compute: Compute) -> Self {
+        let copy = Self::new(self.layout.clone(), &self.master.copy(), compute);
+        Self {
+            first_trained: self.first_trained,
+            ..copy
+        }
+    }
+
+    pub(super) fn train_from(&mut self, slot: usize) {
+        self.first_trained = slot;
+        for (number, view) in self.views.iter().enumerate() {
+            let _ = view.set_requires_grad(number >= slot);
+        }
+    }
+
+    /// The part of the buffers that training changes.
+    pub(crate) fn trained(&self) -> Buffers {
+        let offset = self.layout.slots[self.first_trained].offset;
+        let suffix = |flat: &Tensor| flat.slice(0, offset, None, 1);
+        Buffers {
+            master: suffix(&self.master),
+            half: self.half.as_ref().map(suffix),
+        }
+    }
+
+    /// Replaces the trained part by an earlier copy of it.
+    pub(crate) fn restore(&mut self, trained: &Tensor) {
+        self.trained().master.copy_(trained);
+        self.refresh();
+    }
+
+    pub(super) fn add_to(&mut self, slot: usize, values: &Tensor) {
+        let slot = &self.layout.slots[slot];
+        let _ = self
+            .master
+            .narrow(0, slot.offset, slot.count())
+            .g_add_(values);
+        self.refresh();
+    }
+
+    /// Recasts the bf16 copy after the master weights were written.
+    pub(crate) fn refresh(&mut self) {
+        if let Some(half) = &mut self.half {
+            half.copy_(&self.master);
+        }
+    }
+
+    /// One gradient for each trained slot, in order.
+    pub(crate) fn gradients(&self, loss: &Tensor) -> Vec<Tensor> {
+        Tensor::run_backward(&[loss], &self.views[self.first_trained..], false, false)
+    }
+
+    /// The master weights under their checkpoint names.
+    pub fn named(&self) -> Vec<(String, Tensor)> {
+        let slots = self.layout.slots.iter();
+        self.name(
+            0,
+            slots.map(|slot| self.master.narrow(0, slot.offset, slot.count())),
+        )
+    }
+
+    /// The gradients of the trained weights under their checkpoint names.
+    pub fn named_gradients(&self, loss: &Tensor) -> Vec<(String, Tensor)> {
+        self.name(self.first_trained, self.gradients(loss).into_iter())
+    }
+
+    fn name(&self, first: usize, tensors: impl Iterator<Item = Tensor>) -> Vec<(String, Tensor)> {
+        let slots = self.layout.slots[first..].iter().zip(tensors);
+        slots
+            .flat_map(|(slot, tensor)| {
+                let parts = tensor
+                    .reshape(&slot.shape)
+                    .chunk(slot.parts.len() as i64, 0);
+                slot.parts.iter().cloned().zip(parts)
+            })
+            .collect()
+    }
+}
+
+impl Index<usize> for Weights {
+    type Output = Tensor;
+
+    fn index(&self, slot: usize) -> &Tensor {
+        &self.views[slot]
+    }
+}

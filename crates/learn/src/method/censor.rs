@@ -1,0 +1,304 @@
+//! CENSOR's self-training: uncertainty-aware teachers, and students that exchange labels.
+
+use serde::{Deserialize, Serialize};
+use tch::{Kind, Tensor};
+
+use super::{Decisions, DistantLabel, Lesson, Method, Step, positions, rules, upload_labels};
+use crate::{
+    device::Compute,
+    dropout::{Dropout, MaskPool},
+    encoder::Hidden,
+    seed,
+    text::Words,
+};
+
+/// What the student is asked to match.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Targets {
+    /// The pseudo-label alone, as in Eq. 5.
+    Hard,
+    /// The teacher's sharpened distribution, which then also gives label, confidence and uncertainty.
+    Sharpened,
+}
+
+/// The dropout passes of Eq. 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Uncertainty {
+    /// σ_ua
+    pub threshold: f64,
+    /// K
+    pub passes: usize,
+    pub dropout: f64,
+    /// How many top layers each pass runs again. With 0, dropout falls before the classifier alone.
+    pub layers: usize,
+    pub in_attention: bool,
+}
+
+/// Among which words δ is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grouping {
+    Sentence,
+    /// The batch's words whose pseudo-labels are of one entity type, or O.
+    Type,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Exchange {
+    /// δ
+    pub share: f64,
+    pub within: Grouping,
+}
+
+/// `None` switches a component off.
+#[derive(Clone, Copy, Debug)]
+pub struct CensorSettings {
+    pub targets: Targets,
+    /// σ_co
+    pub confidence: f64,
+    pub uncertainty: Option<Uncertainty>,
+    pub exchange: Option<Exchange>,
+    pub agreement: bool,
+    /// Steps between replacements of each pair's current labels by its peer teacher's.
+    pub update_cycle: Option<usize>,
+}
+
+pub struct Censor {
+    settings: CensorSettings,
+    /// For each pair, the current label of every word of the corpus.
+    current: Vec<Tensor>,
+    masks: MaskPool,
+}
+
+/// A teacher's view of a batch.
+struct Opinion {
+    labels: Tensor,
+    confidence: Tensor,
+    /// NaN where uncertainty is switched off.
+    uncertainty: Tensor,
+    targets: Tensor,
+}
+
+impl Censor {
+    pub fn new(
+        settings: CensorSettings,
+        distant: &[DistantLabel],
+        pairs: usize,
+        compute: Compute,
+    ) -> Self {
+        let current = (0..pairs)
+            .map(|_| upload_labels(distant, compute))
+            .collect();
+        let rate = settings
+            .uncertainty
+            .map_or(0.0, |uncertainty| uncertainty.dropout);
+        Self {
+            settings,
+            current,
+            masks: MaskPool::new(rate, compute),
+        }
+    }
+
+    /// The distribution that `logits` stand for, given the teacher's clean logits for the batch.
+    fn distribution(&self, logits: &Tensor, clean: &Tensor) -> Tensor {
+        match self.settings.targets {
+            Targets::Hard => logits.softmax(-1, None),
+            Targets::Sharpened => {
+                rules::sharpen(&logits.softmax(-1, None), &clean.softmax(-1, None))
+            }
+        }
+    }
+
+    /// Eq. 1 and Eq. 2. The K passes run as one batch, from the last layer that they share.
+    fn consult(&mut self, step: &Step, network: usize) -> Opinion {
+        let (pair, pass) = (&step.pairs[network], &step.passes[network]);
+        let (teacher, batch) = (&pair.teacher, &pass.batch);
+        let resampled = self
+            .settings
+            .uncertainty
+            .map_or(0, |uncertainty| uncertainty.layers);
+        let fork_depth = teacher.depth().saturating_sub(resampled);
+        let to_fork = |from: &Hidden| teacher.advance(from, fork_depth, batch, &mut Dropout::Off);
+        let fork = if pair.student.network.has_frozen_trunk() && pass.trunk.depth() <= fork_depth {
+            to_fork(&pass.trunk)
+        } else {
+            to_fork(&teacher.embed(batch))
+        };
+
+        let clean = teacher
+            .finish(&fork, batch, &mut Dropout::Off)
+            .squeeze_dim(0);
+        let distribution = self.distribution(&clean, &clean);
+        let (labels, confidence) = rules::pseudo_label(&distribution);
+        let uncertainty = match self.settings.uncertainty {
+            Some(Uncertainty {
+                passes,
+                in_attention,
+                ..
+            }) => {
+                let rng = seed::rng(
+                    "teacher",
+                    &[step.schedule.seed, network as u64, step.number as u64],
+                );
+                let logits = teacher.finish(
+                    &fork.repeat(passes),
+                    batch,
+                    &mut self.masks.pass(rng, in_attention),
+                );
+                rules::uncertainty(&self.distribution(&logits, &clean), &labels)
+            }
+            None => confidence.full_like(f64::NAN),
+        };
+        let targets = match self.settings.targets {
+            Targets::Hard => rules::one_hot(&labels, clean.size()[1]),
+            Targets::Sharpened => distribution,
+        };
+        Opinion {
+            labels,
+            confidence,
+            uncertainty,
+            targets,
+        }
+    }
+
+    /// The update cycle. Only words that are visited before the next update are relabelled, as no
+    /// other label would ever be read; for a cycle of one step, the teachers have just done so.
+    fn update_current_labels(&mut self, step: &Step, opinions: &[Opinion]) {
+        let Some(cycle) = self.settings.update_cycle else {
+            return;
+        };
+        if step.number == 0 || !step.number.is_multiple_of(cycle) {
+            return;
+        }
+        for network in 0..step.pairs.len() {
+            let peer = peer(step, network);
+            let (positions, labels) = if cycle == 1 {
+                (
+                    step.positions.shallow_clone(),
+                    opinions[peer].labels.shallow_clone(),
+                )
+            } else {
+                let mut due: Vec<Words> = step
+                    .schedule
+                    .batches(step.number)
+                    .take(cycle)
+                    .flatten()
+                    .collect();
+                due.sort_by_key(|words| words.start);
+                due.dedup();
+                let pair = &step.pairs[peer];
+                let batches = pair.student.batches(&pair.train, &due);
+                let labels: Vec<Tensor> = batches
+                    .map(|batch| self.judge(&pair.teacher.predict(&batch)).0)
+                    .collect();
+                (
+                    positions(&due, pair.teacher.compute),
+                    Tensor::cat(&labels, 0),
+                )
+            };
+            let _ = self.current[network].index_copy_(0, &positions, &labels);
+        }
+    }
+
+    /// Which of its pseudo-labels a student hands to its peer.
+    fn offer(&self, step: &Step, network: usize, opinion: &Opinion) -> Tensor {
+        let Some(Exchange { share, within }) = self.settings.exchange else {
+            return opinion.labels.zeros_like().to_kind(Kind::Bool);
+        };
+        let losses =
+            rules::cross_entropy(&opinion.targets, &step.passes[network].log_probabilities);
+        let (groups, count) = match within {
+            Grouping::Sentence => (
+                step.passage_numbers.shallow_clone(),
+                step.schedule.batch_size as i64,
+            ),
+            Grouping::Type => (
+                (&opinion.labels + 1_i64).floor_divide_scalar(2),
+                opinion.targets.size()[1] / 2 + 1,
+            ),
+        };
+        rules::smallest_losses(&losses, &groups, count, share)
+    }
+
+    /// Eq. 3 with agreement, then the peer's labels, which replace ours and count as selected.
+    fn select(
+        &self,
+        own: &Opinion,
+        current: &Tensor,
+        peer: &Opinion,
+        from_peer: &Tensor,
+    ) -> Lesson {
+        let always = from_peer.ones_like();
+        let confident = rules::is_confident(&own.confidence, self.settings.confidence);
+        let certain = self
+            .settings
+            .uncertainty
+            .map(|settings| rules::is_certain(&own.uncertainty, settings.threshold));
+        let agrees = self
+            .settings
+            .agreement
+            .then(|| rules::agrees(&own.labels, current));
+        let (certain, agrees) = (
+            certain.as_ref().unwrap_or(&always),
+            agrees.as_ref().unwrap_or(&always),
+        );
+
+        let weights = confident
+            .logical_and(certain)
+            .logical_and(agrees)
+            .logical_or(from_peer)
+            .to_kind(Kind::Float);
+        let labels = peer.labels.where_self(from_peer, &own.labels);
+        let targets = peer
+            .targets
+            .where_self(&from_peer.unsqueeze(1), &own.targets);
+        let scalars = [
+            current,
+            &own.labels,
+            &own.confidence,
+            &own.uncertainty,
+            &confident,
+            certain,
+            agrees,
+            from_peer,
+            &labels,
+            &weights,
+        ];
+        Lesson {
+            decisions: Some(Decisions::table(scalars, &targets)),
+            targets,
+            weights,
+        }
+    }
+}
+
+fn peer(step: &Step, network: usize) -> usize {
+    (network + 1) % step.pairs.len()
+}
+
+impl Method for Censor {
+    fn teach(&mut self, step: &Step) -> Vec<Lesson> {
+        let networks = 0..step.pairs.len();
+        let opinions: Vec<Opinion> = networks
+            .clone()
+            .map(|network| self.consult(step, network))
+            .collect();
+        self.update_current_labels(step, &opinions);
+        let lesson = |network: usize| {
+            let current = self.current[network].index_select(0, &step.positions);
+            let peer = peer(step, network);
+            let from_peer = self.offer(step, peer, &opinions[peer]);
+            self.select(&opinions[network], &current, &opinions[peer], &from_peer)
+        };
+        networks.map(lesson).collect()
+    }
+
+    fn judge(&self, logits: &Tensor) -> (Tensor, Tensor) {
+        rules::pseudo_label(&self.distribution(logits, logits))
+    }
+
+    fn state(&self) -> Vec<Tensor> {
+        self.current.iter().map(Tensor::shallow_clone).collect()
+    }
+}

@@ -1,0 +1,157 @@
+//! `evaluate`: scores the exported tagger on the test set.
+
+use std::fs;
+
+use anyhow::Result;
+use dsner_corpus::{
+    Span, WordLabel, labels,
+    score::{self, Scores},
+    store,
+    table::Table,
+    tags::to_iob2,
+    types::{Renames, reconcile},
+};
+use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
+use dsner_learn::{device::Precision, tagger::Tagger};
+use serde::{Deserialize, Serialize};
+
+use crate::{data, hardware, training::read_labelled};
+
+/// Sentences tagged between two reports of progress.
+const CHUNK: usize = 512;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Evaluate {
+    precision: Precision,
+}
+
+#[derive(Serialize)]
+struct Metrics {
+    #[serde(flatten)]
+    strict: Scores,
+    papers: Scores,
+    /// The strict score of the dictionaries alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dictionary: Option<Scores>,
+}
+
+impl Kind for Evaluate {
+    const NAME: &'static str = "evaluate";
+    const VERSION: u32 = 1;
+
+    fn inputs(&self) -> Vec<Input> {
+        vec![
+            Input::one("model", data::TAGGER),
+            Input::optional("text", data::TEXT),
+            Input::optional("labels", data::LABELS),
+            Input::optional("baseline", data::LABELS),
+        ]
+    }
+
+    fn outputs(&self) -> Vec<Output> {
+        vec![Output::new("metrics", data::TABLE, "metrics.json")]
+    }
+
+    fn facts(&self, host: &Host) -> Result<Facts> {
+        hardware::precision_fact(self.precision, host)
+    }
+
+    fn run(&self, job: &Job) -> Result<Summary> {
+        let Some(labels) = job.optional_input("labels") else {
+            fs::write(job.output("metrics")?, "{}\n")?;
+            return Ok(Summary::new().note("no test set, so accuracy is unmeasured"));
+        };
+        let tagger = Tagger::load(job.input("model")?, hardware::compute(job)?)?;
+        let (text, mut gold) = read_labelled(job.input("text")?, labels)?;
+        let types = tagger.model.tags.types();
+        reconcile(types, labels::tag_set(&gold).types())?.apply(&mut gold);
+        let gold = spans(&gold);
+
+        let progress = job.progress("tagging", text.len() as u64);
+        let mut predicted = Vec::new();
+        for chunk in text.chunks(CHUNK) {
+            predicted.extend(tagger.tag(chunk)?.into_iter().map(|tagged| tagged.spans));
+            progress.set(predicted.len() as u64);
+        }
+
+        let as_tags = |spans: &[Vec<Span>]| -> Vec<Vec<String>> {
+            spans
+                .iter()
+                .zip(&text)
+                .map(|(spans, words)| to_iob2(spans, words.len()))
+                .collect()
+        };
+        let (gold_tags, predicted_tags) = (as_tags(&gold), as_tags(&predicted));
+        let baseline = |path| -> Result<Scores> {
+            let (_, mut matched) = read_labelled(job.input("text")?, path)?;
+            Renames::new(types, labels::tag_set(&matched).types()).apply(&mut matched);
+            Ok(score::strict(&gold, &spans(&matched)))
+        };
+        let metrics = Metrics {
+            strict: score::strict(&gold, &predicted),
+            papers: score::papers(&gold_tags, &predicted_tags),
+            dictionary: job.optional_input("baseline").map(baseline).transpose()?,
+        };
+
+        fs::write(
+            job.output("metrics")?,
+            serde_json::to_string_pretty(&metrics)? + "\n",
+        )?;
+        metrics.table().write(job.dir().join("scores.parquet"))?;
+        store::keys(&text)?
+            .with("word", text.iter().flatten().map(String::as_str))
+            .with("gold_label", gold_tags.into_iter().flatten())
+            .with("predicted_label", predicted_tags.into_iter().flatten())
+            .write(job.dir().join("predictions.parquet"))?;
+        tracing::info!(
+            "strict test scores:\n{}",
+            metrics.strict.to_string().trim_end()
+        );
+        Ok(metrics.summary())
+    }
+}
+
+fn spans(labels: &[Vec<WordLabel>]) -> Vec<Vec<Span>> {
+    labels
+        .iter()
+        .map(|labels| labels::to_spans(labels))
+        .collect()
+}
+
+impl Metrics {
+    fn summary(&self) -> Summary {
+        let summary = Summary::new()
+            .score("test F1", self.strict.total.f1())
+            .score("papers' F1", self.papers.total.f1());
+        match &self.dictionary {
+            Some(scores) => summary.note(format!("dictionary alone {:.2}", scores.total.f1())),
+            None => summary,
+        }
+    }
+
+    fn table(&self) -> Table {
+        let scorers = [
+            ("strict", Some(&self.strict)),
+            ("papers", Some(&self.papers)),
+            ("dictionary", self.dictionary.as_ref()),
+        ];
+        let mut rows = Vec::new();
+        for (scorer, scores) in scorers
+            .into_iter()
+            .filter_map(|(name, scores)| Some((name, scores?)))
+        {
+            rows.push((scorer, None, scores.total));
+            rows.extend(
+                scores
+                    .types
+                    .iter()
+                    .map(|(name, &counts)| (scorer, Some(name.as_str()), counts)),
+            );
+        }
+        let table = Table::new()
+            .with("scorer", rows.iter().map(|row| row.0))
+            .with("type", rows.iter().map(|row| row.1));
+        score::with_counts(table, &rows.iter().map(|row| row.2).collect::<Vec<_>>())
+    }
+}

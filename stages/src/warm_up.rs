@@ -1,0 +1,129 @@
+//! `warm_up`: fine-tunes a pretrained encoder on the distant labels.
+
+use anyhow::Result;
+use dsner_engine::{Facts, FolderOrName, Host, Input, Job, Kind, Output, Problems, Summary};
+use dsner_learn::{
+    calibrate::Decoding,
+    device::Precision,
+    method::{Distant, Doubt},
+    model::Model,
+    train::{Keep, Role},
+};
+
+use crate::{
+    hardware,
+    training::{self, Data, Length, Plan, training_parameters},
+};
+
+const LENGTH: Length = Length {
+    epochs: 1.0,
+    min_steps: 216,
+    max_epochs: 10,
+    max_steps: 5_000,
+    min_iterations: 1,
+};
+
+training_parameters!(WarmUp {
+    encoder: FolderOrName,
+    /// The final exponent of the p^q weight.
+    q: f64,
+    outside_weight: f64,
+    unmatched_name_weight: f64,
+    partial_match_weight: f64,
+    balance: f64,
+});
+
+impl Default for WarmUp {
+    fn default() -> Self {
+        Self {
+            seed: 1,
+            precision: Precision::Auto,
+            steps: None,
+            epochs: None,
+            iteration_steps: None,
+            batch_size: 16,
+            learning_rate: 3e-5,
+            ramp_steps: None,
+            momentum: 0.98,
+            dropout: 0.1,
+            attention_dropout: false,
+            frozen: Some(0.0),
+            dev_sentences: Some(800),
+            decoding: Decoding::Fitted,
+            keep: Keep::Best,
+            encoder: FolderOrName::Name("FacebookAI/roberta-base".into()),
+            q: 0.7,
+            outside_weight: 0.6,
+            unmatched_name_weight: 0.2,
+            partial_match_weight: 0.2,
+            balance: 0.5,
+        }
+    }
+}
+
+impl Kind for WarmUp {
+    const NAME: &'static str = "warm_up";
+    const VERSION: u32 = 1;
+    const TRAINS: bool = true;
+    const RESUMES: bool = true;
+
+    fn check(&self, problems: &mut Problems) {
+        self.shared().check(problems);
+        problems.range("q", self.q, 0.0..=1.0);
+        problems.range("outside_weight", self.outside_weight, 0.0..=1.0);
+        problems.range(
+            "unmatched_name_weight",
+            self.unmatched_name_weight,
+            0.0..=1.0,
+        );
+        problems.range("partial_match_weight", self.partial_match_weight, 0.0..=1.0);
+        problems.range("balance", self.balance, 0.0..=1.0);
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        training::inputs()
+    }
+
+    fn outputs(&self) -> Vec<Output> {
+        training::outputs()
+    }
+
+    fn facts(&self, host: &Host) -> Result<Facts> {
+        let mut facts = hardware::precision_fact(self.precision, host)?;
+        facts.extend(hardware::revision_fact(&self.encoder)?);
+        Ok(facts)
+    }
+
+    fn run(&self, job: &Job) -> Result<Summary> {
+        let compute = hardware::compute(job)?;
+        let (data, text) = Data::read(job, None)?;
+        let doubt = Doubt {
+            outside: self.outside_weight as f32,
+            unmatched_name: self.unmatched_name_weight as f32,
+            partial_match: self.partial_match_weight as f32,
+            balance: self.balance as f32,
+        };
+        let method = Distant::new(
+            &data.labels,
+            &doubt.weights(&text, &data.labels),
+            self.q,
+            compute,
+        );
+        drop(text);
+        let encoder = hardware::encoder(&self.encoder, job)?;
+        let plan = Plan {
+            students: vec![Model::pretrained(
+                &encoder,
+                data.tags.clone(),
+                self.seed,
+                compute,
+            )?],
+            method: Box::new(method),
+            length: LENGTH,
+            // The teacher is the moving average of the weights, and teaches nobody here.
+            candidates: &[Role::Teacher],
+            followed: None,
+        };
+        training::run(job, &self.shared(), &data, plan)
+    }
+}
