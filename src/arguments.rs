@@ -2,13 +2,20 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
-use dsner_corpus::read::Format;
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
+use dsner_audit::{history::FOLLOWED, log::Outcome};
+use dsner_corpus::{
+    dictionary::DictionaryFile,
+    read::{Format, Labels, Options},
+};
 use dsner_learn::device::Device;
 
 /// Trains a named-entity tagger from text and a dictionary, with no annotated training data.
 #[derive(Parser)]
-#[command(version, after_help = "Example:\n  dsner run demo")]
+#[command(
+    version,
+    after_help = "Examples:\n  dsner run demo\n  dsner init my-tagger --text news.txt --dict PER=people.txt --dict ORG=firms.txt\n  dsner run my-tagger\n  dsner tag my-tagger more-news.txt"
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -16,6 +23,11 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a pipeline for your own text and name lists
+    #[command(
+        after_help = "Example:\n  dsner init my-tagger --text news.txt --dict PER=people.txt --dict names.csv"
+    )]
+    Init(Init),
     /// Run the stages of a pipeline that are not cached
     #[command(
         after_help = "Examples:\n  dsner run demo\n  dsner run conll03 --set self_train.delta=0.4 --until export"
@@ -24,6 +36,21 @@ pub enum Command {
     /// Say which stages would run, and why
     #[command(after_help = "Example:\n  dsner plan conll03 --set self_train.delta=0.4")]
     Plan(Plan),
+    /// Label text with a trained tagger
+    #[command(
+        after_help = "Examples:\n  dsner tag demo news.txt\n  dsner tag exported/ 'texts/*.jsonl' --to parquet > tagged.parquet"
+    )]
+    Tag(Tag),
+    /// Label text by dictionary alone
+    #[command(
+        after_help = "Example:\n  dsner match --dict PER=people.txt --dict names.csv news.txt"
+    )]
+    Match(Match),
+    /// Show what self-training did with the labels, or with one word or sentence
+    #[command(
+        after_help = "Examples:\n  dsner audit demo\n  dsner audit demo --word Bristol\n  dsner audit demo --iteration 2 --type ORG --outcome uncertain --csv"
+    )]
+    Audit(Audit),
     /// Score one labelled file against another, entity by entity
     #[command(after_help = "Example:\n  dsner score test.conll predicted.jsonl")]
     Score(Score),
@@ -33,6 +60,9 @@ pub enum Command {
     /// Free the cache entries that no recorded run uses
     #[command(after_help = "Example:\n  dsner gc --keep 2 --dry-run")]
     Gc(Gc),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(dsner completions bash)")]
+    Completions { shell: clap_complete::Shell },
     /// Run one stage from its job file; `run` starts this
     #[command(hide = true)]
     Stage { job: PathBuf },
@@ -122,6 +152,123 @@ pub struct Gc {
     /// First forget all but each pipeline's N latest runs
     #[arg(long, value_name = "N")]
     pub keep: Option<usize>,
+    #[command(flatten)]
+    pub cache: Cache,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The folder for pipeline.toml; its name becomes the pipeline's
+    pub dir: PathBuf,
+    /// The text to learn from: a file, a folder or a glob
+    #[arg(long, value_name = "FILE")]
+    pub text: PathBuf,
+    /// Name lists: one type each, or tables of name and type
+    #[arg(long, value_name = "[TYPE=]PATH", required = true, num_args = 1..)]
+    pub dict: Vec<DictionaryFile>,
+    /// Labelled sentences that choose the model and its decoding; a hundred already help
+    #[arg(long, value_name = "FILE")]
+    pub dev: Option<PathBuf>,
+    /// Labelled sentences that measure accuracy
+    #[arg(long, value_name = "FILE")]
+    pub test: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Reading {
+    /// The text's format, where its extension does not tell: text, conll, parallel, jsonl, csv, tsv or parquet
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// In JSON, CSV and Parquet, the field with the text
+    #[arg(long, value_name = "NAME")]
+    pub text_column: Option<String>,
+}
+
+impl Reading {
+    /// Reads text alone, so that labels in the file cannot shape it.
+    pub fn options(&self) -> Options {
+        Options {
+            text_column: self.text_column.clone(),
+            ..Options::new(self.format, Labels::Ignored)
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Written {
+    Jsonl,
+    Conll,
+    Parquet,
+}
+
+#[derive(Args)]
+pub struct Labelling {
+    /// A file, a folder, a glob, or - for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub reading: Reading,
+    /// The format of the output
+    #[arg(long, value_name = "FORMAT", default_value = "jsonl")]
+    pub to: Written,
+}
+
+#[derive(Args)]
+pub struct Tag {
+    /// An exported model folder, or a pipeline that has been run
+    pub model: PathBuf,
+    #[command(flatten)]
+    pub labelling: Labelling,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub cache: Cache,
+}
+
+#[derive(Args)]
+pub struct Match {
+    /// A name list of one type, or a table of name and type; repeat for more
+    #[arg(long, value_name = "[TYPE=]PATH", required = true)]
+    pub dict: Vec<DictionaryFile>,
+    /// A list of names never to match
+    #[arg(long, value_name = "PATH")]
+    pub never: Vec<PathBuf>,
+    /// Match regardless of case
+    #[arg(long)]
+    pub ignore_case: bool,
+    #[command(flatten)]
+    pub labelling: Labelling,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// A pipeline that has been run, or is running
+    pub pipeline: PathBuf,
+    /// A run that `dsner runs` lists [default: the latest]
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// List the decisions of this iteration, counted from 1
+    #[arg(long, value_name = "N")]
+    pub iteration: Option<usize>,
+    /// List the decisions on this word or phrase, in any case
+    #[arg(long, value_name = "W", allow_hyphen_values = true)]
+    pub word: Option<String>,
+    /// List the decisions on this sentence, counted from 0
+    #[arg(long, value_name = "ID")]
+    pub sentence: Option<usize>,
+    /// List the decisions whose distant, teacher's or trained label is of this type
+    #[arg(long = "type", value_name = "TYPE")]
+    pub label: Option<String>,
+    /// List the decisions with this outcome
+    #[arg(long, value_parser = PossibleValuesParser::new(Outcome::NAMES.into_iter().chain([FOLLOWED])))]
+    pub outcome: Option<String>,
+    /// Print JSON
+    #[arg(long, conflicts_with = "csv")]
+    pub json: bool,
+    /// Print CSV
+    #[arg(long)]
+    pub csv: bool,
     #[command(flatten)]
     pub cache: Cache,
 }

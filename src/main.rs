@@ -20,6 +20,11 @@ fn main() -> ExitCode {
         Command::Plan(arguments) => commands::pipeline::plan(arguments),
         Command::Runs(arguments) => commands::cache::runs(arguments),
         Command::Gc(arguments) => commands::cache::gc(arguments),
+        Command::Audit(arguments) => commands::audit::audit(arguments),
+        Command::Init(arguments) => commands::init::init(arguments),
+        Command::Match(arguments) => commands::label::by_dictionary(arguments),
+        Command::Tag(arguments) => commands::label::by_model(arguments),
+        Command::Completions { shell } => commands::completions(shell),
         Command::Score(arguments) => commands::score::score(arguments),
     };
     match result {

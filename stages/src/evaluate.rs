@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use dsner_corpus::{
-    Span, WordLabel, labels,
+    Record, Span, WordLabel, labels,
     score::{self, Scores},
     store,
     table::Table,
@@ -15,10 +15,7 @@ use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
 use dsner_learn::{device::Precision, tagger::Tagger};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, hardware, training::read_labelled};
-
-/// Sentences tagged between two reports of progress.
-const CHUNK: usize = 512;
+use crate::{data, hardware, tag::tag_records, training::read_labelled};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -70,10 +67,15 @@ impl Kind for Evaluate {
 
         let progress = job.progress("tagging", text.len() as u64);
         let mut predicted = Vec::new();
-        for chunk in text.chunks(CHUNK) {
-            predicted.extend(tagger.tag(chunk)?.into_iter().map(|tagged| tagged.spans));
-            progress.set(predicted.len() as u64);
-        }
+        tag_records(
+            &tagger,
+            text.iter().map(|words| Ok(Record::from_words(words))),
+            |_, tagged| {
+                predicted.push(tagged.spans);
+                progress.set(predicted.len() as u64);
+                Ok(())
+            },
+        )?;
 
         let as_tags = |spans: &[Vec<Span>]| -> Vec<Vec<String>> {
             spans

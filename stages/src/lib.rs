@@ -1,7 +1,7 @@
 //! The kinds of stage that a pipeline can declare. Each joins the engine to the crates that do the
 //! work, and writes their results as tables.
 
-pub mod audit;
+mod audit;
 mod corpus;
 mod evaluate;
 mod export;
@@ -9,6 +9,7 @@ mod hardware;
 mod matching;
 mod self_train;
 mod source;
+pub mod tag;
 mod tokenize;
 mod training;
 mod warm_up;
@@ -25,6 +26,7 @@ pub fn registry() -> Registry {
         .with::<export::Export>()
         .with::<evaluate::Evaluate>()
         .with::<audit::Audit>()
+        .with::<tag::Tag>()
 }
 
 /// The types of the data that passes between stages.

@@ -1,17 +1,26 @@
 //! `match`: the distant labels, from dictionaries and from matches made elsewhere.
 
-use anyhow::{Result, ensure};
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, bail, ensure};
 use dsner_corpus::{
+    WordLabel,
     dictionary::{Dictionary, Meaning},
     labels,
     matcher::{Case, Matcher, Report},
+    read::Labels,
     store::{self, read_labels, read_text, write_labels},
     table::Table,
+    tags::OUTSIDE,
+    types::Renames,
 };
 use dsner_engine::{File, Input, Job, Kind, Output, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::data_files};
+use crate::{
+    data,
+    source::{Source, data_files},
+};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +30,8 @@ pub struct Match {
     never: Vec<File>,
     /// Lists of names whose type is not known.
     unknown: Vec<File>,
+    /// Corrected sentences, whose labels replace all others and are never overridden in training.
+    trusted: Vec<Source>,
     case: Case,
     prefer: Preference,
 }
@@ -63,6 +74,73 @@ impl Match {
         matcher.learn_case(text);
         Ok(matcher)
     }
+
+    /// Applies the `never` lists to matches made elsewhere.
+    fn drop_banned(
+        &self,
+        job: &Job,
+        text: &[Vec<String>],
+        sources: &mut [Vec<Vec<WordLabel>>],
+    ) -> Result<()> {
+        let mut names = Dictionary::new();
+        for file in &self.never {
+            for path in data_files(job, file, None)? {
+                names.add_file(path, Some(Meaning::Unknown))?;
+            }
+        }
+        let banned = Matcher::new(names, self.case);
+        for (words, labels) in sources
+            .iter_mut()
+            .flat_map(|source| text.iter().zip(source))
+        {
+            for span in labels::to_spans(labels) {
+                let name = &words[span.words()];
+                if banned
+                    .find(name)
+                    .iter()
+                    .any(|found| found.end - found.start == name.len())
+                {
+                    labels[span.words()].fill(Some(OUTSIDE.into()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the corrected labels on every sentence that has the same words, and says which those are.
+    fn trust(
+        &self,
+        job: &Job,
+        text: &[Vec<String>],
+        merged: &mut [Vec<WordLabel>],
+    ) -> Result<Vec<bool>> {
+        let mut corrected = HashMap::new();
+        let types = labels::tag_set(merged);
+        for source in &self.trusted {
+            let split = source.read(job, Labels::Required)?;
+            let mut labels = labels::from_tags(split.tags.unwrap_or_default());
+            Renames::new(types.types(), labels::tag_set(&labels).types()).apply(&mut labels);
+            corrected.extend(split.sentences.into_iter().zip(labels));
+        }
+        let known: HashSet<&Vec<String>> = text.iter().collect();
+        if let Some(stray) = corrected
+            .keys()
+            .filter(|words| !known.contains(words))
+            .min()
+        {
+            bail!(
+                "the trusted sentence {:?} is not in the training text. Correct tags only, and leave the words as they are",
+                stray.join(" ")
+            );
+        }
+        let replace = |(words, labels): (&Vec<String>, &mut Vec<WordLabel>)| {
+            corrected
+                .get(words)
+                .map(|fixed| labels.clone_from(fixed))
+                .is_some()
+        };
+        Ok(text.iter().zip(merged).map(replace).collect())
+    }
 }
 
 impl Kind for Match {
@@ -103,6 +181,7 @@ impl Kind for Match {
             !(sources.is_empty() && self.dictionaries.is_empty()),
             "there is nothing to label the text with: set `dictionaries`, or give the corpus `distant` labels"
         );
+        self.drop_banned(job, &text, &mut sources)?;
         let matcher = self.matcher(job, &text)?;
         let (matched, report) = matcher.label(&text);
         if !self.dictionaries.is_empty() {
@@ -117,7 +196,8 @@ impl Kind for Match {
             Preference::Dictionaries => sources.insert(0, matched),
             Preference::Matches => sources.push(matched),
         }
-        let merged = labels::merge(sources)?;
+        let mut merged = labels::merge(sources)?;
+        let trusted = self.trust(job, &text, &mut merged)?;
         let entities: usize = merged
             .iter()
             .map(|labels| labels::to_spans(labels).len())
@@ -127,7 +207,7 @@ impl Kind for Match {
             "the distant labels hold no entity, which leaves nothing to learn"
         );
 
-        write_labels(job.output("labels")?, &merged)?;
+        store::write_trusted_labels(job.output("labels")?, &merged, &trusted)?;
         entries(&matcher, &text)?.write(job.output("entries")?)?;
         report
             .types_table()

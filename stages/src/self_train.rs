@@ -1,6 +1,9 @@
 //! `self_train`: CENSOR's teacher-student training, from warmed-up models.
 
+use std::fs;
+
 use anyhow::{Result, ensure};
+use dsner_audit::log;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, Summary};
 use dsner_learn::{
     calibrate::Decoding,
@@ -12,7 +15,7 @@ use dsner_learn::{
 
 use crate::{
     data, hardware,
-    training::{self, Data, Length, Plan, log, training_parameters},
+    training::{self, Data, Length, Plan, training_parameters},
 };
 
 const LENGTH: Length = Length {
@@ -22,9 +25,10 @@ const LENGTH: Length = Length {
     max_steps: 5_000,
     min_iterations: 3,
 };
-const MAX_PAIRS: usize = 8;
+const MAX_PAIRS: usize = log::NETWORKS.len();
 
 training_parameters!(SelfTrain {
+    precision: Precision,
     targets: Targets,
     /// σ_co
     sigma_confidence: f64,
@@ -126,8 +130,13 @@ impl Kind for SelfTrain {
 
     fn outputs(&self) -> Vec<Output> {
         let mut outputs = training::outputs();
-        outputs.push(Output::new(log::DECISIONS, data::LOG, log::DECISIONS));
-        outputs.push(Output::new(log::FOLLOWED, data::TABLE, log::FOLLOWED));
+        let files = [
+            log::DECISIONS,
+            log::FOLLOWED,
+            log::DEV_SCORES,
+            log::SETTINGS,
+        ];
+        outputs.push(Output::root("log", data::LOG, &files));
         outputs
     }
 
@@ -155,6 +164,16 @@ impl Kind for SelfTrain {
             students.iter().all(|model| model.tags == data.tags),
             "the `models` have different entity types"
         );
+        let settings = log::Settings {
+            networks: students.len(),
+            sigma_confidence: self.sigma_confidence,
+            sigma_uncertainty: self.uncertainty.then_some(self.sigma_uncertainty),
+            agreement: self.agreement,
+        };
+        fs::write(
+            job.dir().join(log::SETTINGS),
+            serde_json::to_string_pretty(&settings)? + "\n",
+        )?;
         let plan = Plan {
             method: Box::new(Censor::new(
                 self.censor(),

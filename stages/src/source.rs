@@ -3,7 +3,10 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Result, bail};
-use dsner_corpus::read::{self, Format, Labels, Options, Split};
+use dsner_corpus::{
+    Record,
+    read::{self, Format, Labels, Options, Split},
+};
 use dsner_engine::{File, Job};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +28,20 @@ impl Source {
             &data_files(job, &self.file, self.format)?,
             &self.options(job, labels)?,
         )
+    }
+
+    /// Streams the records, whatever labels they have.
+    pub fn records(&self, job: &Job) -> Result<impl Iterator<Item = Result<Record>>> {
+        let options = self.options(job, Labels::Ignored)?;
+        let of_file = move |path: PathBuf| -> Box<dyn Iterator<Item = _>> {
+            match read::records(path, &options) {
+                Ok(records) => Box::new(records),
+                Err(error) => Box::new(std::iter::once(Err(error))),
+            }
+        };
+        Ok(data_files(job, &self.file, self.format)?
+            .into_iter()
+            .flat_map(of_file))
     }
 
     pub fn read_labels(&self, job: &Job, text: &[Vec<String>]) -> Result<Vec<Vec<String>>> {

@@ -24,6 +24,7 @@ const LENGTH: Length = Length {
 };
 
 training_parameters!(WarmUp {
+    precision: Precision,
     encoder: FolderOrName,
     /// The final exponent of the p^q weight.
     q: f64,
@@ -42,12 +43,12 @@ impl Default for WarmUp {
             epochs: None,
             iteration_steps: None,
             batch_size: 16,
-            learning_rate: 3e-5,
+            learning_rate: 1e-4,
             ramp_steps: None,
             momentum: 0.98,
             dropout: 0.1,
             attention_dropout: false,
-            frozen: Some(0.0),
+            frozen: Some(0.5),
             dev_sentences: Some(800),
             decoding: Decoding::Fitted,
             keep: Keep::Best,
@@ -105,7 +106,7 @@ impl Kind for WarmUp {
         };
         let method = Distant::new(
             &data.labels,
-            &doubt.weights(&text, &data.labels),
+            &doubt.weights(&text, &data.labels.distant),
             self.q,
             compute,
         );

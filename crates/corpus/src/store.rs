@@ -28,6 +28,31 @@ pub fn write_labels(path: impl AsRef<Path>, labels: &[Vec<WordLabel>]) -> Result
         .write(path)
 }
 
+/// Labels of which some sentences are `trusted`: corrected by the user, so never to be overridden.
+pub fn write_trusted_labels(
+    path: impl AsRef<Path>,
+    labels: &[Vec<WordLabel>],
+    trusted: &[bool],
+) -> Result<()> {
+    let per_word = labels
+        .iter()
+        .zip(trusted)
+        .flat_map(|(words, &trusted)| words.iter().map(move |_| trusted));
+    keys(labels)?
+        .with("tag", labels.iter().flatten().map(Option::as_deref))
+        .with("trusted", per_word)
+        .write(path)
+}
+
+/// For each word of a table of labels, whether it is trusted. Plain labels are not.
+pub fn read_trusted(path: impl AsRef<Path>) -> Result<Vec<bool>> {
+    let table = Table::read(path)?;
+    match table.names().any(|name| name == "trusted") {
+        true => table.column("trusted"),
+        false => Ok(vec![false; table.rows()]),
+    }
+}
+
 pub fn read_labels(path: impl AsRef<Path>) -> Result<Vec<Vec<WordLabel>>> {
     read_sentences(path, "tag")
 }

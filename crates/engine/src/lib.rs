@@ -18,7 +18,7 @@ mod registry;
 mod run;
 mod store;
 mod suggest;
-mod table;
+pub mod table;
 mod versioned;
 
 pub use error::Error;

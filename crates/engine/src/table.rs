@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Writes left-aligned columns under a header.
-pub(crate) fn write<const N: usize>(
+pub fn write<const N: usize>(
     f: &mut fmt::Formatter<'_>,
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,

@@ -29,7 +29,7 @@ pub struct Tagger {
 }
 
 /// What the tagger makes of one sentence.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Tagged {
     pub spans: Vec<Span>,
     /// One for each span, from 0 to 1.

@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use dsner_corpus::{
     TagSet, WordLabel, labels,
-    store::{read_labels, read_text},
+    store::{read_labels, read_text, read_trusted},
     types::reconcile,
 };
 use dsner_engine::Job;
 use dsner_learn::{
     calibrate::Gold,
-    method::DistantLabel,
+    method::Labels,
     model::Model,
     pieces::Pieces,
     text::{Sentences, spread},
@@ -23,8 +23,7 @@ use crate::tokenize::read_pieces;
 pub struct Data {
     pub sentences: Sentences,
     pub tags: TagSet,
-    /// One for each word of the corpus.
-    pub labels: Vec<DistantLabel>,
+    pub labels: Labels,
 }
 
 impl Data {
@@ -36,11 +35,15 @@ impl Data {
             tags.id(name)
                 .with_context(|| format!("the labels have {name}, which the models lack"))
         };
-        let labels = names
+        let distant = names
             .iter()
             .flatten()
             .map(|name| name.as_deref().map(id).transpose())
             .collect::<Result<_>>()?;
+        let labels = Labels {
+            distant,
+            trusted: read_trusted(job.input("labels")?)?,
+        };
         Ok((
             Self {
                 sentences: Sentences::of(&text),

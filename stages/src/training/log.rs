@@ -1,29 +1,20 @@
 //! The pseudo-label log, and the teachers' labels for the sentences that are followed.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::Result;
-use dsner_corpus::table::Table;
+use dsner_audit::log::{DECISIONS, FOLLOWED, network_name};
+use dsner_corpus::table::{Table, parts::Parts};
 use dsner_learn::{
     method::Decision,
     text::{Words, spread},
     train::{Entry, Schedule, Training},
 };
 
-pub use super::parts::files;
-use super::{Data, parts::Parts};
-
-/// The folders within the log.
-pub const DECISIONS: &str = "pseudo_labels";
-pub const FOLLOWED: &str = "followed";
+use super::Data;
 
 /// Rows gathered for one Parquet row group.
 const GROUP_ROWS: usize = 50_000;
-
-/// Pairs are `a`, `b` and so on, in the order of the stage's `models`.
-pub fn network_name(network: usize) -> &'static str {
-    &"abcdefgh"[network..=network]
-}
 
 pub(super) struct Log<'a> {
     data: &'a Data,
@@ -36,19 +27,19 @@ pub(super) struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub fn resume(
-        folders: [PathBuf; 2],
+        folder: &Path,
         data: &'a Data,
         training: &Training,
         followed: usize,
     ) -> Result<Self> {
         let (schedule, step) = (&training.schedule, training.next_step());
         let visits_all = schedule.iteration_steps.min(schedule.steps) >= schedule.epoch_steps();
-        let [decisions, samples] = folders;
+
         Ok(Self {
             data,
-            decisions: Parts::resume(decisions, step)?,
+            decisions: Parts::resume(folder.join(DECISIONS), step)?,
             // A sample is named after the step that follows it, and precedes that step's checkpoint.
-            followed: Parts::resume(samples, step + 1)?,
+            followed: Parts::resume(folder.join(FOLLOWED), step + 1)?,
             sample: spread(&schedule.passages, if visits_all { 0 } else { followed }),
             waiting: Vec::new(),
             waiting_rows: 0,
@@ -117,7 +108,10 @@ impl<'a> Log<'a> {
                 "word_index",
                 words.clone().map(|word| sentences.locate(word).1),
             )
-            .with("distant_label", words.map(|word| labels[word].map(name)))
+            .with(
+                "distant_label",
+                words.map(|word| labels.distant[word].map(name)),
+            )
             .with(
                 "current_label",
                 decisions().map(|row| row.current_label.map(name)),
@@ -132,6 +126,7 @@ impl<'a> Log<'a> {
             .with("certain", decisions().map(|row| row.certain))
             .with("agrees", decisions().map(|row| row.agrees))
             .with("from_peer", decisions().map(|row| row.from_peer))
+            .with("trusted", decisions().map(|row| row.trusted))
             .with(
                 "pseudo_label",
                 decisions().map(|row| name(row.pseudo_label)),

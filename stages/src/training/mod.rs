@@ -1,12 +1,12 @@
 //! What the training stages share: their parameters, their inputs, and the run itself.
 
 mod data;
-pub mod log;
+mod log;
 mod parameters;
-mod parts;
 mod recorder;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use dsner_audit::log::DEV_SCORES;
 use dsner_engine::{Input, Job, Output, Summary};
 use dsner_learn::{
     device::explain_out_of_memory,
@@ -39,7 +39,7 @@ pub fn outputs() -> Vec<Output> {
     vec![
         Output::new("model", MODEL, "model"),
         Output::new("steps", TABLE, "steps"),
-        Output::new("dev_scores", TABLE, "dev_scores.parquet"),
+        Output::new("dev_scores", TABLE, DEV_SCORES),
     ]
 }
 
@@ -81,13 +81,16 @@ pub fn run(job: &Job, shared: &Shared, data: &Data, plan: Plan) -> Result<Summar
         }
         let mut recorder = Recorder::new(job, data, &training, checkpoint, plan.followed)?;
         training.run(&mut recorder)?;
+        ensure!(
+            recorder.trained_on_anything()?,
+            "no word was selected in any step, so nothing was learnt. Warm up for longer, lower `sigma_confidence` or raise `sigma_uncertainty`"
+        );
 
         let steps = training.schedule.steps;
         let note = match training.contest.leader() {
             Some(best) => format!(
-                "{steps} steps; kept {} {} of iteration {}, dev F1 {:.2}",
-                best.role.name(),
-                log::network_name(best.network),
+                "{steps} steps; kept {} of iteration {}, dev F1 {:.2}",
+                recorder::contestant(&training, best),
                 best.iteration,
                 best.fit.f1
             ),

@@ -34,7 +34,6 @@ macro_rules! shared_parameters {
 
 shared_parameters! { $
     seed: u64,
-    precision: dsner_learn::device::Precision,
     /// The run's length. It overrides `epochs`; with neither, the corpus's size decides.
     steps: Option<usize>,
     epochs: Option<f64>,

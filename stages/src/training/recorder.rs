@@ -7,15 +7,12 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use dsner_corpus::table::Table;
+use dsner_audit::log::network_name;
+use dsner_corpus::table::{Table, parts::Parts};
 use dsner_engine::{Job, Progress};
 use dsner_learn::train::{Entry, Evaluation, Observer, Schedule, Training};
 
-use super::{
-    Data,
-    log::{self, Log, network_name},
-    parts::Parts,
-};
+use super::{Data, log::Log};
 
 const CHECKPOINT_VARIABLE: &str = "DSNER_CHECKPOINT_SECONDS";
 const CHECKPOINT_SECONDS: u64 = 240;
@@ -50,10 +47,7 @@ impl<'a> Recorder<'a> {
         );
         let progress = job.progress("training", steps as u64);
         progress.set(training.next_step() as u64);
-        let open_log = |followed| {
-            let folders = [job.output(log::DECISIONS)?, job.output(log::FOLLOWED)?];
-            Log::resume(folders, data, training, followed)
-        };
+        let open_log = |followed| Log::resume(job.dir(), data, training, followed);
         let seconds =
             env::var(CHECKPOINT_VARIABLE).map_or(Ok(CHECKPOINT_SECONDS), |text| text.parse());
         Ok(Self {
@@ -69,6 +63,20 @@ impl<'a> Recorder<'a> {
             ),
             saved: Instant::now(),
         })
+    }
+
+    /// Reads the stored losses, which include those from before a resume.
+    pub fn trained_on_anything(&self) -> Result<bool> {
+        for path in self.steps.files()? {
+            if Table::read(path)?
+                .column::<f32>("loss")?
+                .iter()
+                .any(|&loss| loss != 0.0)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn close_parts(&mut self) -> Result<()> {
@@ -92,6 +100,14 @@ impl<'a> Recorder<'a> {
     }
 }
 
+/// How logs name an evaluated network. A lone pair needs no letter.
+pub fn contestant(training: &Training, entry: &Evaluation) -> String {
+    match training.pairs.len() {
+        1 => entry.role.name().into(),
+        _ => format!("{} {}", entry.role.name(), network_name(entry.network)),
+    }
+}
+
 impl Observer for Recorder<'_> {
     fn record(&mut self, entries: Vec<Entry>) -> Result<()> {
         for entry in entries {
@@ -111,14 +127,8 @@ impl Observer for Recorder<'_> {
             log.follow(iteration, training)?;
         }
         let history = training.contest.history();
-        let describe = |entry: &Evaluation| {
-            format!(
-                "{} {} {:.2}",
-                entry.role.name(),
-                network_name(entry.network),
-                entry.fit.f1
-            )
-        };
+        let describe =
+            |entry: &Evaluation| format!("{} {:.2}", contestant(training, entry), entry.fit.f1);
         let latest: Vec<String> = history
             .iter()
             .filter(|entry| entry.iteration == iteration)

@@ -2,6 +2,7 @@
 //!
 //! The same rows always give the same bytes, because the cache compares outputs by their hash.
 
+pub mod parts;
 mod value;
 
 use std::fs::File;

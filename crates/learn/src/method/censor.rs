@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
-use super::{Decisions, DistantLabel, Lesson, Method, Step, positions, rules, upload_labels};
+use super::{Decisions, Labels, Lesson, Method, Step, positions, rules, upload_labels};
 use crate::{
     device::Compute,
     dropout::{Dropout, MaskPool},
@@ -68,6 +68,8 @@ pub struct Censor {
     settings: CensorSettings,
     /// For each pair, the current label of every word of the corpus.
     current: Vec<Tensor>,
+    distant: Tensor,
+    trusted: Tensor,
     masks: MaskPool,
 }
 
@@ -81,21 +83,17 @@ struct Opinion {
 }
 
 impl Censor {
-    pub fn new(
-        settings: CensorSettings,
-        distant: &[DistantLabel],
-        pairs: usize,
-        compute: Compute,
-    ) -> Self {
-        let current = (0..pairs)
-            .map(|_| upload_labels(distant, compute))
-            .collect();
+    pub fn new(settings: CensorSettings, labels: &Labels, pairs: usize, compute: Compute) -> Self {
+        let distant = upload_labels(&labels.distant, compute);
+        let current = (0..pairs).map(|_| distant.copy()).collect();
         let rate = settings
             .uncertainty
             .map_or(0.0, |uncertainty| uncertainty.dropout);
         Self {
             settings,
             current,
+            distant,
+            trusted: compute.upload(&labels.trusted),
             masks: MaskPool::new(rate, compute),
         }
     }
@@ -221,47 +219,53 @@ impl Censor {
         rules::smallest_losses(&losses, &groups, count, share)
     }
 
-    /// Eq. 3 with agreement, then the peer's labels, which replace ours and count as selected.
-    fn select(
-        &self,
-        own: &Opinion,
-        current: &Tensor,
-        peer: &Opinion,
-        from_peer: &Tensor,
-    ) -> Lesson {
-        let always = from_peer.ones_like();
-        let confident = rules::is_confident(&own.confidence, self.settings.confidence);
-        let certain = self
-            .settings
-            .uncertainty
-            .map(|settings| rules::is_certain(&own.uncertainty, settings.threshold));
-        let agrees = self
-            .settings
-            .agreement
-            .then(|| rules::agrees(&own.labels, current));
-        let (certain, agrees) = (
-            certain.as_ref().unwrap_or(&always),
-            agrees.as_ref().unwrap_or(&always),
+    /// Eq. 3 with agreement. Then the peer's labels replace ours, and trusted labels replace both;
+    /// either counts as selected.
+    fn select(&self, step: &Step, network: usize, opinions: &[Opinion]) -> Lesson {
+        let of_batch = |corpus: &Tensor| corpus.index_select(0, &step.positions);
+        let (current, distant, trusted) = (
+            of_batch(&self.current[network]),
+            of_batch(&self.distant),
+            of_batch(&self.trusted),
         );
+        let (own, peer) = (&opinions[network], peer(step, network));
+        let from_peer = self
+            .offer(step, peer, &opinions[peer])
+            .logical_and(&trusted.logical_not());
 
-        let weights = confident
-            .logical_and(certain)
-            .logical_and(agrees)
-            .logical_or(from_peer)
+        let confident = rules::is_confident(&own.confidence, self.settings.confidence);
+        let certain = match self.settings.uncertainty {
+            Some(Uncertainty { threshold, .. }) => rules::is_certain(&own.uncertainty, threshold),
+            None => confident.ones_like(),
+        };
+        let agrees = if self.settings.agreement {
+            rules::agrees(&own.labels, &current)
+        } else {
+            confident.ones_like()
+        };
+        let passes = confident.logical_and(&certain).logical_and(&agrees);
+        let weights = passes
+            .logical_or(&from_peer)
+            .logical_or(&trusted)
             .to_kind(Kind::Float);
-        let labels = peer.labels.where_self(from_peer, &own.labels);
-        let targets = peer
+
+        let labels = opinions[peer].labels.where_self(&from_peer, &own.labels);
+        let labels = distant.where_self(&trusted, &labels);
+        let targets = opinions[peer]
             .targets
             .where_self(&from_peer.unsqueeze(1), &own.targets);
+        let targets =
+            rules::one_hot(&distant, targets.size()[1]).where_self(&trusted.unsqueeze(1), &targets);
         let scalars = [
-            current,
+            &current,
             &own.labels,
             &own.confidence,
             &own.uncertainty,
             &confident,
-            certain,
-            agrees,
-            from_peer,
+            &certain,
+            &agrees,
+            &from_peer,
+            &trusted,
             &labels,
             &weights,
         ];
@@ -285,13 +289,9 @@ impl Method for Censor {
             .map(|network| self.consult(step, network))
             .collect();
         self.update_current_labels(step, &opinions);
-        let lesson = |network: usize| {
-            let current = self.current[network].index_select(0, &step.positions);
-            let peer = peer(step, network);
-            let from_peer = self.offer(step, peer, &opinions[peer]);
-            self.select(&opinions[network], &current, &opinions[peer], &from_peer)
-        };
-        networks.map(lesson).collect()
+        networks
+            .map(|network| self.select(step, network, &opinions))
+            .collect()
     }
 
     fn judge(&self, logits: &Tensor) -> (Tensor, Tensor) {

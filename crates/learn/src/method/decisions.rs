@@ -15,14 +15,15 @@ pub struct Decision<'a> {
     pub certain: bool,
     pub agrees: bool,
     pub from_peer: bool,
-    /// The teacher's label, or the peer's where it sent one.
+    pub trusted: bool,
+    /// The teacher's label, unless the peer sent one or the distant one is trusted.
     pub pseudo_label: usize,
     pub weight: f32,
     pub target: &'a [f32],
 }
 
 /// The scalar fields of [`Decision`], in its order.
-const SCALARS: usize = 10;
+const SCALARS: usize = 11;
 
 /// The decisions of one batch, on the host.
 pub struct Decisions {
@@ -51,8 +52,9 @@ impl Decisions {
             certain: row[5] != 0.0,
             agrees: row[6] != 0.0,
             from_peer: row[7] != 0.0,
-            pseudo_label: row[8] as usize,
-            weight: row[9],
+            trusted: row[8] != 0.0,
+            pseudo_label: row[9] as usize,
+            weight: row[10],
             target: &row[SCALARS..],
         })
     }

@@ -113,6 +113,13 @@ impl Lesson {
 /// A word's distant tag id, or `None` where the label sources cannot tell.
 pub type DistantLabel = Option<usize>;
 
+/// The labels of every word of a corpus.
+pub struct Labels {
+    pub distant: Vec<DistantLabel>,
+    /// A trusted label is trained on at full weight, whatever any network believes.
+    pub trusted: Vec<bool>,
+}
+
 /// How an unknown label is held in a tensor of tag ids.
 const UNKNOWN: i64 = -1;
 

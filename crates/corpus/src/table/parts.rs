@@ -6,7 +6,8 @@ use std::{
 };
 
 use anyhow::Result;
-use dsner_corpus::table::{Table, TableWriter};
+
+use super::{Table, TableWriter};
 
 /// Hidden, so that readers of the folder pass over it.
 const DRAFT: &str = ".open";
@@ -38,6 +39,10 @@ impl Parts {
             )),
         };
         writer.append(table)
+    }
+
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        files(&self.folder)
     }
 
     pub fn close(&mut self) -> Result<()> {

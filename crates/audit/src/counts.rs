@@ -1,0 +1,83 @@
+//! Words by outcome, and how the teachers' labels move.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    Subject,
+    latest::Latest,
+    log::{Outcome, Row, network_name},
+    record::record,
+};
+
+record!(
+    /// The words to which a teacher gave one type, or O, in one iteration.
+    Outcomes {
+        iteration: usize,
+        network: &'static str,
+        r#type: String,
+        words: usize,
+        trusted: usize,
+        peer: usize,
+        selected: usize,
+        unconfident: usize,
+        uncertain: usize,
+        disagrees: usize,
+        /// How many of the words visited have this type in the distant labels.
+        distant_words: usize,
+        /// Labelled otherwise than by the distant labels.
+        departures: usize,
+        /// Also visited in an earlier iteration.
+        revisited: usize,
+        /// Labelled otherwise than at that visit.
+        flips: usize,
+        /// Labelled alike by the peer's teacher.
+        pairs_agree: usize,
+    }
+);
+
+/// Counts one iteration, and brings `latest` up to its end.
+pub(crate) fn outcomes(subject: &Subject, rows: &[Row], latest: &mut Latest) -> Vec<Outcomes> {
+    let earlier: Vec<Option<usize>> = rows
+        .iter()
+        .map(|row| latest.get(row.network, row.position))
+        .collect();
+    let mut groups: BTreeMap<(usize, &str), Outcomes> = BTreeMap::new();
+    let mut earlier = earlier.into_iter();
+    for step in rows.chunk_by(|a, b| a.step == b.step) {
+        latest.update(step);
+        for (row, earlier) in step.iter().zip(&mut earlier) {
+            let distant = subject.distant[row.position];
+            if let Some(distant) = distant {
+                groups
+                    .entry((row.network, subject.type_name(distant)))
+                    .or_default()
+                    .distant_words += 1;
+            }
+            let group = groups
+                .entry((row.network, subject.type_name(row.teacher)))
+                .or_default();
+            group.words += 1;
+            *match row.outcome() {
+                Outcome::Trusted => &mut group.trusted,
+                Outcome::Peer => &mut group.peer,
+                Outcome::Selected => &mut group.selected,
+                Outcome::Unconfident => &mut group.unconfident,
+                Outcome::Uncertain => &mut group.uncertain,
+                Outcome::Disagrees => &mut group.disagrees,
+            } += 1;
+            let own = latest.get(row.network, row.position);
+            let peer = latest.get((row.network + 1) % subject.settings.networks, row.position);
+            group.departures += usize::from(distant.is_some_and(|distant| distant != row.teacher));
+            group.revisited += usize::from(earlier.is_some());
+            group.flips += usize::from(earlier.is_some() && earlier != own);
+            group.pairs_agree += usize::from(peer == own);
+        }
+    }
+    let named = groups.into_iter().map(|((network, name), group)| Outcomes {
+        iteration: rows[0].iteration,
+        network: network_name(network),
+        r#type: name.into(),
+        ..group
+    });
+    named.collect()
+}

@@ -1,0 +1,75 @@
+//! Each teacher's most recent label for each word.
+
+use dsner_corpus::Span;
+
+use crate::{Subject, log::Row};
+
+pub(crate) struct Latest {
+    /// By network, then position. `None` where training has not been yet.
+    labels: Vec<Vec<Option<u16>>>,
+}
+
+/// A sentence that every teacher has labelled.
+pub(crate) struct Judged {
+    pub sentence: usize,
+    pub distant: Vec<Span>,
+    /// Each teacher's entities.
+    pub teachers: Vec<Vec<Span>>,
+}
+
+impl Latest {
+    pub fn new(subject: &Subject) -> Self {
+        Self {
+            labels: vec![vec![None; subject.distant.len()]; subject.settings.networks],
+        }
+    }
+
+    pub fn get(&self, network: usize, position: usize) -> Option<usize> {
+        self.labels[network][position].map(usize::from)
+    }
+
+    pub fn update(&mut self, rows: &[Row]) {
+        for row in rows {
+            // A trusted label is the last word on the matter.
+            self.labels[row.network][row.position] =
+                Some(if row.trusted { row.pseudo } else { row.teacher } as u16);
+        }
+    }
+
+    pub fn judged(&self, subject: &Subject) -> Vec<Judged> {
+        let judge = |sentence| {
+            let of_teacher = |network| {
+                let ids: Option<Vec<usize>> = subject
+                    .words(sentence)
+                    .map(|word| self.get(network, word))
+                    .collect();
+                Some(subject.tags.spans(&ids?))
+            };
+            let teachers = (0..self.labels.len())
+                .map(of_teacher)
+                .collect::<Option<_>>()?;
+            Some(Judged {
+                sentence,
+                distant: subject.distant_spans(sentence),
+                teachers,
+            })
+        };
+        (0..subject.text.len()).filter_map(judge).collect()
+    }
+}
+
+impl Judged {
+    /// The entities that every teacher finds.
+    pub fn unanimous(&self) -> impl Iterator<Item = &Span> {
+        self.teachers[0]
+            .iter()
+            .filter(|span| self.votes(span) == self.teachers.len())
+    }
+
+    pub fn votes(&self, span: &Span) -> usize {
+        self.teachers
+            .iter()
+            .filter(|spans| spans.binary_search(span).is_ok())
+            .count()
+    }
+}

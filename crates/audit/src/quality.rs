@@ -1,0 +1,78 @@
+//! The paper's Tables 3 and 4: labels against the gold training labels, entity by entity.
+
+use std::collections::BTreeMap;
+
+use dsner_corpus::score::Scores;
+
+use crate::{
+    Subject,
+    log::{Row, network_name, visits},
+    record::record,
+};
+
+record!(
+    /// Strict scores over the sentences that one student visited in one iteration.
+    Quality {
+        iteration: usize,
+        network: &'static str,
+        /// `distant`; `teacher`, before any filter (Table 4); or `selected`, the labels trained
+        /// on, with masked words read as O (Table 3).
+        labels: &'static str,
+        /// `None` for all types together.
+        r#type: Option<String>,
+        correct: usize,
+        predicted: usize,
+        gold: usize,
+        precision: f64,
+        recall: f64,
+        f1: f64,
+    }
+);
+
+pub(crate) fn quality(subject: &Subject, gold: &[usize], rows: &[Row]) -> Vec<Quality> {
+    let readings: [(&str, &dyn Fn(&Row) -> usize); 3] = [
+        ("distant", &|row| subject.distant[row.position].unwrap_or(0)),
+        ("teacher", &|row| row.teacher),
+        ("selected", &|row| {
+            if row.weight > 0.0 { row.pseudo } else { 0 }
+        }),
+    ];
+    let mut groups: BTreeMap<(usize, usize), Scores> = BTreeMap::new();
+    for visit in visits(rows) {
+        let truth = subject
+            .tags
+            .spans(&gold[visit[0].position..][..visit.len()]);
+        for (reading, (_, label)) in readings.iter().enumerate() {
+            let ids: Vec<usize> = visit.iter().map(label).collect();
+            groups
+                .entry((visit[0].network, reading))
+                .or_default()
+                .add(&truth, &subject.tags.spans(&ids));
+        }
+    }
+    let mut table = Vec::new();
+    for ((network, reading), scores) in groups {
+        let types = scores
+            .types
+            .into_iter()
+            .map(|(name, counts)| (Some(name), counts));
+        table.extend(
+            [(None, scores.total)]
+                .into_iter()
+                .chain(types)
+                .map(|(name, counts)| Quality {
+                    iteration: rows[0].iteration,
+                    network: network_name(network),
+                    labels: readings[reading].0,
+                    r#type: name,
+                    correct: counts.correct,
+                    predicted: counts.predicted,
+                    gold: counts.gold,
+                    precision: counts.precision(),
+                    recall: counts.recall(),
+                    f1: counts.f1(),
+                }),
+        );
+    }
+    table
+}
