@@ -63,6 +63,13 @@ pub enum Command {
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(dsner completions bash)")]
     Completions { shell: clap_complete::Shell },
+    /// Time the work that a request file describes; `just bench` starts this
+    #[command(hide = true)]
+    Bench {
+        request: PathBuf,
+        #[command(flatten)]
+        hardware: Hardware,
+    },
     /// Run one stage from its job file; `run` starts this
     #[command(hide = true)]
     Stage { job: PathBuf },

@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         Command::Match(arguments) => commands::label::by_dictionary(arguments),
         Command::Tag(arguments) => commands::label::by_model(arguments),
         Command::Completions { shell } => commands::completions(shell),
+        Command::Bench { request, hardware } => commands::bench::bench(&request, hardware.device),
         Command::Score(arguments) => commands::score::score(arguments),
     };
     match result {

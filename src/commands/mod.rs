@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod audit_text;
+pub mod bench;
 pub mod cache;
 pub mod init;
 pub mod label;

@@ -39,6 +39,7 @@ pub fn run(arguments: Run) -> Result<()> {
     let options = RunOptions {
         until: arguments.until,
         force: arguments.force,
+        forecast: Some(dsner_stages::forecast),
         ..RunOptions::new(host, DOWNLOADS, child)
     };
     let report = dsner_engine::run(&pipeline, &store, &options)?;

@@ -43,7 +43,7 @@ pub fn encoder(encoder: &FolderOrName, job: &Job) -> Result<Source> {
     })
 }
 
-fn named(encoder: &FolderOrName) -> Source {
+pub fn named(encoder: &FolderOrName) -> Source {
     match encoder {
         FolderOrName::Folder(path) => Source::Folder(path.clone()),
         FolderOrName::Name(name) => Source::hub(name),

@@ -5,6 +5,7 @@ mod audit;
 mod corpus;
 mod evaluate;
 mod export;
+mod forecast;
 mod hardware;
 mod matching;
 mod self_train;
@@ -15,6 +16,7 @@ mod training;
 mod warm_up;
 
 use dsner_engine::Registry;
+pub use forecast::forecast;
 
 pub fn registry() -> Registry {
     Registry::new()

@@ -7,15 +7,17 @@ use dsner_audit::log;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, Summary};
 use dsner_learn::{
     calibrate::Decoding,
-    device::Precision,
+    device::{Compute, Precision},
     method::{Censor, CensorSettings, Exchange, Grouping, Targets, Uncertainty},
     model::Model,
     train::{Keep, Role},
 };
 
 use crate::{
-    data, hardware,
-    training::{self, Data, Length, Plan, training_parameters},
+    data,
+    forecast::Costed,
+    hardware,
+    training::{self, Data, Length, Plan, Shared, training_parameters},
 };
 
 const LENGTH: Length = Length {
@@ -79,7 +81,7 @@ impl Default for SelfTrain {
             delta_within: Grouping::Type,
             agreement: true,
             update_cycle: Some(1),
-            followed_sentences: 200,
+            followed_sentences: 100,
         }
     }
 }
@@ -187,5 +189,24 @@ impl Kind for SelfTrain {
             followed: Some(self.followed_sentences),
         };
         training::run(job, &self.shared(), &data, plan)
+    }
+}
+
+impl Costed for SelfTrain {
+    fn plan(&self) -> (Shared, Length) {
+        (self.shared(), LENGTH)
+    }
+
+    fn extra_work(&self, layers: f64, trained: f64) -> (f64, f64) {
+        let passes = if self.uncertainty {
+            self.passes as f64 * layers.min(self.pass_layers as f64)
+        } else {
+            0.0
+        };
+        (trained + passes, 2.0)
+    }
+
+    fn compute(&self, host: &Host) -> Result<Compute> {
+        Compute::new(host.device.parse()?, self.precision)
     }
 }

@@ -4,15 +4,16 @@ use anyhow::Result;
 use dsner_engine::{Facts, FolderOrName, Host, Input, Job, Kind, Output, Problems, Summary};
 use dsner_learn::{
     calibrate::Decoding,
-    device::Precision,
+    device::{Compute, Precision},
     method::{Distant, Doubt},
     model::Model,
     train::{Keep, Role},
 };
 
 use crate::{
+    forecast::Costed,
     hardware,
-    training::{self, Data, Length, Plan, training_parameters},
+    training::{self, Data, Length, Plan, Shared, training_parameters},
 };
 
 const LENGTH: Length = Length {
@@ -25,7 +26,7 @@ const LENGTH: Length = Length {
 
 training_parameters!(WarmUp {
     precision: Precision,
-    encoder: FolderOrName,
+    pub encoder: FolderOrName,
     /// The final exponent of the p^q weight.
     q: f64,
     outside_weight: f64,
@@ -126,5 +127,19 @@ impl Kind for WarmUp {
             followed: None,
         };
         training::run(job, &self.shared(), &data, plan)
+    }
+}
+
+impl Costed for WarmUp {
+    fn plan(&self) -> (Shared, Length) {
+        (self.shared(), LENGTH)
+    }
+
+    fn extra_work(&self, _: f64, _: f64) -> (f64, f64) {
+        (0.0, 1.0)
+    }
+
+    fn compute(&self, host: &Host) -> Result<Compute> {
+        Compute::new(host.device.parse()?, self.precision)
     }
 }

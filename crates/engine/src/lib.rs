@@ -28,5 +28,5 @@ pub use kind::{Facts, Host, Input, Kind, Output, Problems, Role, Summary};
 pub use pipeline::{Builtins, Pipeline};
 pub use plan::{Plan, PlanRow, PlanStatus, plan};
 pub use registry::Registry;
-pub use run::{ChildCommand, Report, RunOptions, run};
+pub use run::{ChildCommand, Forecast, Report, RunOptions, Upcoming, run};
 pub use store::{Freed, Run, RunState, Runs, StageFolder, StageRecord, StageState, Store};

@@ -1,6 +1,7 @@
 //! Encoders, the optimiser, selection rules and the training loop. Knows no pipeline.
 
 pub mod batch;
+pub mod bench;
 pub mod calibrate;
 pub mod decode;
 pub mod device;

@@ -2,12 +2,13 @@
 
 mod child;
 mod console;
+mod outlook;
 mod report;
 mod schedule;
 mod step;
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use crate::explain::History;
 use crate::pipeline::Stage;
@@ -16,6 +17,7 @@ use crate::store::{self, Entry, Journal};
 use crate::{Error, Host, Pipeline, Run, RunState, StageRecord, StageState, Store};
 pub use child::ChildCommand;
 use console::Console;
+pub use outlook::{Forecast, Upcoming};
 pub use report::Report;
 
 #[derive(Clone, Debug)]
@@ -30,6 +32,7 @@ pub struct RunOptions {
     /// Where pinned downloads are kept.
     pub downloads: PathBuf,
     pub child: ChildCommand,
+    pub forecast: Option<Forecast>,
 }
 
 impl RunOptions {
@@ -42,6 +45,7 @@ impl RunOptions {
             host,
             downloads: downloads.into(),
             child,
+            forecast: None,
         }
     }
 }
@@ -62,6 +66,8 @@ pub fn run(pipeline: &Pipeline, store: &Store, options: &RunOptions) -> Result<R
         options: options.clone(),
         history: History::new(&earlier),
         console: Console::new(),
+        selected: selected.clone(),
+        forecasted: Once::new(),
         outcomes: pipeline.stages.iter().map(|_| OnceLock::new()).collect(),
     });
     if let Some(description) = pipeline.description() {
@@ -108,6 +114,8 @@ struct Driver {
     journal: Journal,
     history: History,
     console: Console,
+    selected: Vec<bool>,
+    forecasted: Once,
     /// By stage position. Unset for a stage that `--until` leaves out.
     outcomes: Vec<OnceLock<(StageRecord, Option<Entry>)>>,
 }

@@ -114,6 +114,7 @@ impl Driver {
         if stage.kind.trains {
             // Training takes long, and meanwhile there is something to look at.
             self.store.refresh_view(self.pipeline.name())?;
+            self.forecasted.call_once(|| self.forecast());
         }
         self.prepare(stage, inputs, &recipe, work)?;
         let started = Instant::now();

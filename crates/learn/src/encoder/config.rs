@@ -76,6 +76,11 @@ impl Config {
         (self.max_position_embeddings - self.first_position()) as usize
     }
 
+    /// The floating-point operations of one piece's matrix products in one layer, forward.
+    pub fn layer_operations(&self) -> f64 {
+        (2 * self.hidden_size * (4 * self.hidden_size + 2 * self.intermediate_size)) as f64
+    }
+
     /// What a checkpoint puts before the encoder's tensor names.
     pub(crate) fn prefix(&self) -> &'static str {
         if self.model_type == Family::Bert {

@@ -16,7 +16,7 @@ pub struct Entry {
     pub decisions: Option<Decisions>,
 }
 
-pub(super) struct Pending {
+pub(crate) struct Pending {
     pub step: usize,
     pub network: usize,
     pub passages: Vec<Words>,

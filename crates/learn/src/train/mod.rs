@@ -112,7 +112,7 @@ impl Training {
     }
 
     /// Lines 6 to 11 of Algorithm 1.
-    fn step(&mut self, number: usize, passages: &[Words]) -> Vec<Pending> {
+    pub(crate) fn step(&mut self, number: usize, passages: &[Words]) -> Vec<Pending> {
         let mut passes = Vec::new();
         for (network, Pair { student, train, .. }) in self.pairs.iter().enumerate() {
             let batch = student.pack(train, &student.windows(train, passages));

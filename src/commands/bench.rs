@@ -1,0 +1,13 @@
+//! `bench`, the product's side of `benches/bench.py`.
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+use dsner_learn::{bench::measure, device::Device};
+
+use super::print;
+
+pub fn bench(request: &Path, device: Device) -> Result<()> {
+    let request = serde_json::from_slice(&fs::read(request)?)?;
+    print(serde_json::to_string(&measure(&request, device)?)?)
+}

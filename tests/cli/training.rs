@@ -1,0 +1,271 @@
+//! What the training stages learn, and what they log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::lab::Lab;
+
+/// Each row's step, sentence and word, which the two networks share.
+fn places(lab: &Lab) -> Vec<[usize; 3]> {
+    let [steps, sentences, words] =
+        ["step", "sentence_id", "word_index"].map(|name| lab.logged::<usize>(name));
+    (0..steps.len())
+        .map(|row| [steps[row], sentences[row], words[row]])
+        .collect()
+}
+
+/// For each row, the row of the other network at the same place.
+fn peers(lab: &Lab) -> Vec<usize> {
+    let mut rows: BTreeMap<[usize; 3], Vec<usize>> = BTreeMap::new();
+    let places = places(lab);
+    for (row, place) in places.iter().enumerate() {
+        rows.entry(*place).or_default().push(row);
+    }
+    places
+        .iter()
+        .enumerate()
+        .map(|(row, place)| rows[place].iter().sum::<usize>() - row)
+        .collect()
+}
+
+/// Self-trains from a short warm-up, whose models still disagree.
+fn self_train(lab: &Lab, settings: &str) {
+    let settings: String = settings
+        .split(' ')
+        .map(|setting| format!(" --set self_train.{setting}"))
+        .collect();
+    lab.run(&format!(
+        "--until self_train --set warm_up.steps=12 {settings}"
+    ));
+}
+
+fn quantile(lab: &Lab, column: &str, percent: usize) -> f32 {
+    let mut values = lab.logged::<f32>(column);
+    values.sort_by(f32::total_cmp);
+    values[values.len() * percent / 100]
+}
+
+#[test]
+fn the_tagger_finds_names_that_the_dictionary_lacks() {
+    let lab = Lab::new();
+    for precision in ["fp32", "bf16"] {
+        let stages = ["warm_up", "self_train", "export", "evaluate"];
+        let options = stages
+            .map(|stage| format!("--set {stage}.precision={precision}"))
+            .join(" ");
+        lab.run(&format!("{options} --set warm_up.unmatched_name_weight=0"));
+        let metrics = lab.metrics();
+        assert!(
+            metrics["f1"].as_f64().unwrap() > metrics["dictionary"]["f1"].as_f64().unwrap(),
+            "{metrics}"
+        );
+        assert!(
+            metrics["papers"]["types"]["LOC"]["recall"]
+                .as_f64()
+                .unwrap()
+                > 80.0
+        );
+    }
+}
+
+#[test]
+fn the_loss_mask_follows_from_the_stored_log() {
+    let lab = Lab::new();
+    self_train(&lab, "delta=0.25");
+    let (high, low) = (
+        quantile(&lab, "confidence", 30),
+        quantile(&lab, "uncertainty", 70),
+    );
+    self_train(
+        &lab,
+        &format!(
+            "sigma_confidence={high} sigma_uncertainty={low} delta=0.25 delta_within=sentence"
+        ),
+    );
+    let [confidence, uncertainty, weight] =
+        ["confidence", "uncertainty", "weight"].map(|name| lab.logged::<f32>(name));
+    let [teacher, current, pseudo, distant] = [
+        "teacher_label",
+        "current_label",
+        "pseudo_label",
+        "distant_label",
+    ]
+    .map(|name| lab.logged::<String>(name));
+    let [confident, certain, agrees, from_peer] =
+        ["confident", "certain", "agrees", "from_peer"].map(|name| lab.logged::<bool>(name));
+    let (places, peers, targets) = (places(&lab), peers(&lab), lab.logged::<Vec<f32>>("target"));
+
+    let tags = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"];
+    let mut offers: BTreeMap<_, (usize, usize)> = BTreeMap::new();
+    for row in 0..weight.len() {
+        let filters = [
+            confidence[row] > high,
+            uncertainty[row] < low,
+            teacher[row] == current[row],
+        ];
+        assert_eq!(filters, [confident[row], certain[row], agrees[row]]);
+        assert_eq!(
+            weight[row],
+            f32::from(filters == [true; 3] || from_peer[row])
+        );
+        let source = if from_peer[row] { peers[row] } else { row };
+        assert_eq!(pseudo[row], teacher[source]);
+        assert_eq!(
+            targets[row][tags.iter().position(|tag| *tag == pseudo[row]).unwrap()],
+            confidence[source]
+        );
+        assert_eq!(
+            current[row],
+            *if places[row][0] == 0 {
+                &distant[row]
+            } else {
+                &teacher[peers[row]]
+            }
+        );
+        let (words, sent) = offers
+            .entry((places[row][0], places[row][1], row < peers[row]))
+            .or_default();
+        (*words, *sent) = (*words + 1, *sent + usize::from(from_peer[row]));
+    }
+    assert!(
+        offers
+            .values()
+            .all(|(words, sent)| *sent == words.div_ceil(4))
+    );
+    for flags in [confident, certain, agrees, from_peer] {
+        assert!(
+            flags.contains(&true) && flags.contains(&false),
+            "every filter was exercised"
+        );
+    }
+
+    assert_eq!(
+        BTreeSet::from_iter(lab.logged::<usize>("iteration")),
+        [1, 2, 3].into()
+    );
+    let followed = lab.column::<usize>("self_train/followed", "iteration");
+    let words = lab
+        .column::<usize>("corpus/train_text.parquet", "word_index")
+        .len();
+    assert_eq!(
+        followed.len(),
+        4 * 2 * words,
+        "both teachers, before training and after each iteration"
+    );
+}
+
+#[test]
+fn a_student_does_not_learn_from_a_masked_step() {
+    let lab = Lab::new();
+    let settings =
+        "exchange=false batch_size=1 steps=60 targets=hard sigma_confidence=0 momentum=1";
+    self_train(&lab, settings);
+    self_train(
+        &lab,
+        &format!(
+            "{settings} sigma_uncertainty={}",
+            quantile(&lab, "uncertainty", 10)
+        ),
+    );
+    let mut selected: BTreeMap<(usize, String), bool> = BTreeMap::new();
+    let rows = lab
+        .logged::<usize>("step")
+        .into_iter()
+        .zip(lab.logged::<String>("network"));
+    for (key, weight) in rows.zip(lab.logged::<f32>("weight")) {
+        *selected.entry(key).or_default() |= weight > 0.0;
+    }
+    let moved: Vec<bool> = lab
+        .column::<f32>("self_train/steps", "gradient_norm")
+        .iter()
+        .map(|&norm| norm > 0.0)
+        .collect();
+    assert_eq!(selected.into_values().collect::<Vec<_>>(), moved);
+    assert!(moved.contains(&true) && moved.contains(&false));
+}
+
+#[test]
+fn the_papers_recipe_holds_current_labels_for_a_whole_cycle() {
+    let lab = Lab::new();
+    lab.edit(
+        "tiny.toml",
+        "\"recipes/censor\"",
+        "[\"recipes/censor\", \"recipes/paper\"]",
+    );
+    // Teachers that never move, so that their later labels are those of the update.
+    lab.run("--set warm_up.steps=6 --set self_train.update_cycle=4 --set self_train.momentum=1");
+    let [teacher, current, distant] =
+        ["teacher_label", "current_label", "distant_label"].map(|name| lab.logged::<String>(name));
+    for (row, ([step, ..], peer)) in places(&lab).into_iter().zip(peers(&lab)).enumerate() {
+        assert_eq!(
+            current[row],
+            *if step < 4 {
+                &distant[row]
+            } else {
+                &teacher[peer]
+            }
+        );
+    }
+    assert_ne!(current, distant);
+    assert!(
+        lab.logged::<Vec<f32>>("target")
+            .concat()
+            .iter()
+            .all(|share| [0.0, 1.0].contains(share))
+    );
+    assert!(
+        lab.read("artifacts/tiny/export/dsner.json")
+            .contains("argmax")
+    );
+}
+
+#[test]
+fn components_that_are_off_change_no_decision() {
+    let lab = Lab::new();
+    let off = ["uncertainty", "exchange", "agreement", "update_cycle"];
+    lab.run(&format!(
+        "--until audit {}",
+        off.map(|name| format!("--set self_train.{name}=false"))
+            .join(" ")
+    ));
+    let components = lab.column::<String>("audit/components.parquet", "component");
+    let changed = lab.column::<usize>("audit/components.parquet", "changed");
+    assert!(!changed.is_empty());
+    assert!(
+        components
+            .iter()
+            .zip(changed)
+            .all(|(name, changed)| changed == 0 || name == "confidence")
+    );
+    assert!(
+        lab.logged::<Option<f32>>("uncertainty")
+            .iter()
+            .all(Option::is_none)
+    );
+}
+
+#[test]
+fn long_sentences_empty_words_and_other_tokenizers_lose_no_word() {
+    let lab = Lab::new();
+    let mut words = ["Ines", "sailed", "to", "Orm", ""].repeat(90);
+    words.push("<s>");
+    let mut tags = ["B-PER", "O", "O", "B-LOC", "O"].repeat(90);
+    tags.push("O");
+    lab.write(
+        "long.jsonl",
+        &serde_json::json!({ "tokens": words, "tags": tags }).to_string(),
+    );
+    lab.encoder("encoder-b", 1, ["Orm", "Ines", "to"]);
+    let splits = ["train", "gold", "dev", "test"]
+        .map(|split| format!("--set corpus.{split}=long.jsonl"))
+        .join(" ");
+    lab.run(&format!("{splits} --set self_train.steps=1"));
+    assert_eq!(
+        BTreeSet::from_iter(lab.logged::<usize>("word_index")),
+        (0..451).collect()
+    );
+    assert_eq!(lab.logged::<usize>("word_index").len(), 2 * 451);
+    assert_eq!(
+        (lab.metrics()["gold"].as_u64(), lab.metrics()["f1"].as_f64()),
+        (Some(180), Some(100.0))
+    );
+}
