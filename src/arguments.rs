@@ -235,9 +235,12 @@ pub struct Tag {
 
 #[derive(Args)]
 pub struct Match {
-    /// A name list of one type, or a table of name and type; repeat for more
+    /// Name lists: one type each, or tables of name and type
     #[arg(long, value_name = "[TYPE=]PATH", required = true)]
     pub dict: Vec<DictionaryFile>,
+    /// Name lists that follow one --dict
+    #[arg(hide = true)]
+    pub more: Vec<DictionaryFile>,
     /// A list of names never to match
     #[arg(long, value_name = "PATH")]
     pub never: Vec<PathBuf>,

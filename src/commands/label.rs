@@ -37,7 +37,13 @@ fn open(labelling: &Labelling) -> Result<(Records, Writer<Stdout>)> {
 
 pub fn by_dictionary(arguments: Match) -> Result<()> {
     let (records, mut writer) = open(&arguments.labelling)?;
-    let mut dictionary = Dictionary::load(&arguments.dict)?;
+    for list in arguments.more.iter().filter(|list| list.label.is_none()) {
+        tracing::warn!(
+            "reading {} as a dictionary; only the last argument is text, so quote a glob",
+            list.path.display()
+        );
+    }
+    let mut dictionary = Dictionary::load(&[arguments.dict, arguments.more].concat())?;
     for path in &arguments.never {
         dictionary.add_file(path, Some(Meaning::Never))?;
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use dsner_corpus::store::read_sentences;
-use dsner_engine::{Host, Kind, Upcoming, table::duration};
+use dsner_engine::{Host, Kind, Upcoming};
 use dsner_learn::{
     bench::product_rate, device::Compute, encoder::Config, model::read_config, text::Sentences,
 };
@@ -63,7 +63,12 @@ pub fn forecast(stages: &[Upcoming], host: &Host) -> Result<String> {
     }
     let compute = compute.context("nothing is left to train")?;
     ensure!(total > 1e12, "it is over before an estimate is made");
-    let time = duration(total / (EFFICIENCY * product_rate(compute)));
+    let time = match total / (EFFICIENCY * product_rate(compute)) / 60.0 {
+        ..1.5 => "a minute".to_owned(),
+        minutes @ ..120.0 => format!("{minutes:.0} minutes"),
+        minutes @ ..2880.0 => format!("{:.0} hours", minutes / 60.0),
+        minutes => format!("{:.0} days", minutes / 1440.0),
+    };
     // A GPU waits on launches rather than on arithmetic when batches are small.
     let about = if host.device == "cpu" {
         "about"

@@ -123,13 +123,14 @@ fn tag_agrees_with_evaluate_in_every_output_format_and_as_a_stage() {
 fn match_is_case_sensitive_unless_told_otherwise() {
     let lab = Lab::new();
     lab.write("bays.txt", "zorn bay\n");
+    lab.write("people.txt", "Ines\n");
     lab.write("text.txt", "İyi Zorn Bay\n");
     assert_eq!(
         lab.json("match --dict LOC=bays.txt text.txt")["spans"],
         json!([])
     );
     assert_eq!(
-        lab.json("match --dict LOC=bays.txt --ignore-case text.txt"),
+        lab.json("match --dict PER=people.txt LOC=bays.txt --ignore-case text.txt"),
         json!({
             "text": "İyi Zorn Bay",
             "tokens": ["İyi", "Zorn", "Bay"],

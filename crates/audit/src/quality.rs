@@ -29,8 +29,11 @@ record!(
     }
 );
 
+/// A kind of label, and how to read it from a row.
+type Reading<'a> = (&'static str, &'a dyn Fn(&Row) -> usize);
+
 pub(crate) fn quality(subject: &Subject, gold: &[usize], rows: &[Row]) -> Vec<Quality> {
-    let readings: [(&str, &dyn Fn(&Row) -> usize); 3] = [
+    let readings: [Reading; 3] = [
         ("distant", &|row| subject.distant[row.position].unwrap_or(0)),
         ("teacher", &|row| row.teacher),
         ("selected", &|row| {

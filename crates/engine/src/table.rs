@@ -33,7 +33,7 @@ pub fn write<const N: usize>(
     Ok(())
 }
 
-pub fn duration(seconds: f64) -> String {
+pub(crate) fn duration(seconds: f64) -> String {
     match seconds.round() as u64 {
         0..10 => format!("{seconds:.1}s"),
         whole @ 10..60 => format!("{whole}s"),

@@ -93,15 +93,18 @@ function reliability(title, series) {
 function scatter(title, points, settings) {
   const power = (value) => Math.log10(Math.max(value, 1e-10));
   const up = { name: "uncertainty", ticks: [-10, -8, -6, -4, -2, 0], format: (value) => (value ? `1e${value}` : 1) };
-  const { svg, x, y } = frame(title, { name: "confidence", ticks: ticks(0, 1) }, up);
+  // Most confidences are close to 1, so that axis counts nines.
+  const nines = (value) => -Math.log10(Math.max(1 - value, 1e-5));
+  const format = (count) => (1 - 10 ** -count).toFixed(count);
+  const { svg, x, y } = frame(title, { name: "confidence", ticks: [0, 1, 2, 3, 4, 5], format }, up);
   const dot = (cx, cy) => shape("circle", { cx, cy, r: 2, fill: COLOURS[0], opacity: 0.45 });
   const cross = (cx, cy) => shape("path", { d: `M${cx - 3} ${cy - 3}l6 6m0 -6l-6 6`, stroke: "#5c2400" });
   const judged = points.some((point) => point[2] !== null);
-  const [confidence, uncertainty] = [x(settings.sigma_confidence), y(power(settings.sigma_uncertainty))];
+  const [confidence, uncertainty] = [x(nines(settings.sigma_confidence)), y(power(settings.sigma_uncertainty))];
   return fill(svg, {}, [
-    points.map(([across, value, right]) => (right === false ? cross : dot)(x(across), y(power(value)))),
+    points.map(([across, value, right]) => (right === false ? cross : dot)(x(nines(across)), y(power(value)))),
     guide(confidence, y(-10), confidence, y(0)),
-    guide(x(0), uncertainty, x(1), uncertainty),
+    guide(x(0), uncertainty, x(5), uncertainty),
     judged ? [legend(0, dot, "right"), legend(1, cross, "wrong")] : [],
   ]);
 }
@@ -111,8 +114,9 @@ function table(name, rows, columns) {
   if (!rows.length) return element("p", { class: "note" }, "None.");
   const readers = Object.values(columns);
   const align = (read) => (typeof read(rows[0]) === "number" ? { class: "number" } : {});
-  const show = (value) => (typeof value === "number" ? String(Number(value.toFixed(2))) : (value ?? ""));
+  const fractional = new Set(readers.filter((read) => align(read).class && rows.some((row) => read(row) % 1)));
+  const show = (read, row) => (fractional.has(read) ? read(row).toFixed(1) : (read(row) ?? ""));
   const head = element("tr", {}, Object.entries(columns).map(([title, read]) => element("th", { scope: "col", ...align(read) }, title)));
-  const body = rows.map((row) => element("tr", {}, readers.map((read) => element("td", align(read), show(read(row))))));
+  const body = rows.map((row) => element("tr", {}, readers.map((read) => element("td", align(read), show(read, row)))));
   return element("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": name }, element("table", {}, head, body));
 }
