@@ -66,7 +66,8 @@ impl Kind for Evaluate {
         let gold = spans(&gold);
 
         let progress = job.progress("tagging", text.len() as u64);
-        let mut predicted = Vec::new();
+        progress.set(0);
+let mut predicted = Vec::new();
         tag_records(
             &tagger,
             text.iter().map(|words| Ok(Record::from_words(words))),

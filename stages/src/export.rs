@@ -62,7 +62,8 @@ impl Kind for Export {
         let compute = hardware::compute(job)?;
         let folders = job.input_list("models");
         let progress = job.progress("scoring on dev", folders.len() as u64);
-        let mut fits: Vec<Fit> = Vec::new();
+        progress.set(0);
+let mut fits: Vec<Fit> = Vec::new();
         for folder in folders
             .iter()
             .filter(|_| job.optional_input("dev_labels").is_some())
