@@ -67,7 +67,7 @@ impl Kind for Evaluate {
 
         let progress = job.progress("tagging", text.len() as u64);
         progress.set(0);
-let mut predicted = Vec::new();
+        let mut predicted = Vec::new();
         tag_records(
             &tagger,
             text.iter().map(|words| Ok(Record::from_words(words))),

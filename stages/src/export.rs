@@ -63,7 +63,7 @@ impl Kind for Export {
         let folders = job.input_list("models");
         let progress = job.progress("scoring on dev", folders.len() as u64);
         progress.set(0);
-let mut fits: Vec<Fit> = Vec::new();
+        let mut fits: Vec<Fit> = Vec::new();
         for folder in folders
             .iter()
             .filter(|_| job.optional_input("dev_labels").is_some())
