@@ -19,7 +19,7 @@ Batches = list[list[Sentence]]
 
 SAME_WORK = {"frozen": None, "pass_layers": max(LAYERS), "attention_dropout": True}
 DEFAULTS = {"frozen": 0.5, "pass_layers": 0, "attention_dropout": False}
-ROWS = {
+ROWS: dict[str, dict[str, object]] = {
     "step": {**SAME_WORK, "work": "step"},
     "step, frozen embeddings": {**SAME_WORK, "work": "step", "frozen": 0.0},
     "step, passes share all layers": {**SAME_WORK, "work": "step", "pass_layers": 0},

@@ -43,6 +43,7 @@ pub enum Command {
     Tag(Tag),
     /// Label text by dictionary alone
     #[command(
+        override_usage = "dsner match [OPTIONS] --dict <[TYPE=]PATH>... <FILE>",
         after_help = "Example:\n  dsner match --dict PER=people.txt --dict names.csv news.txt"
     )]
     Match(Match),
@@ -212,8 +213,6 @@ pub enum Written {
 
 #[derive(Args)]
 pub struct Labelling {
-    /// A file, a folder, a glob, or - for standard input
-    pub file: PathBuf,
     #[command(flatten)]
     pub reading: Reading,
     /// The format of the output
@@ -225,6 +224,8 @@ pub struct Labelling {
 pub struct Tag {
     /// An exported model folder, or a pipeline that has been run
     pub model: PathBuf,
+    /// A file, a folder, a glob, or - for standard input
+    pub file: PathBuf,
     #[command(flatten)]
     pub labelling: Labelling,
     #[command(flatten)]
@@ -236,11 +237,10 @@ pub struct Tag {
 #[derive(Args)]
 pub struct Match {
     /// Name lists: one type each, or tables of name and type
-    #[arg(long, value_name = "[TYPE=]PATH", required = true)]
-    pub dict: Vec<DictionaryFile>,
-    /// Name lists that follow one --dict
-    #[arg(hide = true)]
-    pub more: Vec<DictionaryFile>,
+    #[arg(long, value_name = "[TYPE=]PATH", required = true, num_args = 1..)]
+    pub dict: Vec<String>,
+    /// One file, folder or quoted glob, or - for standard input
+    pub file: Option<PathBuf>,
     /// A list of names never to match
     #[arg(long, value_name = "PATH")]
     pub never: Vec<PathBuf>,

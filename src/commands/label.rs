@@ -1,15 +1,18 @@
 //! `match` and `tag`: labelled text on standard output.
 
-use std::io::{self, IsTerminal, Stdout};
+use std::{
+    io::{self, IsTerminal, Stdout},
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use dsner_corpus::{
     dictionary::{Dictionary, Meaning},
     matcher::{Case, Matcher},
     read::{self, Format, Records},
     write::Writer,
 };
-use dsner_engine::{Pipeline, Store};
+use dsner_engine::{Error, Pipeline, Store};
 use dsner_learn::{
     device::{Compute, Precision},
     tagger::Tagger,
@@ -21,7 +24,7 @@ use crate::{
     builtins::BUILTINS,
 };
 
-fn open(labelling: &Labelling) -> Result<(Records, Writer<Stdout>)> {
+fn open(file: &Path, labelling: &Labelling) -> Result<(Records, Writer<Stdout>)> {
     let format = match labelling.to {
         Written::Jsonl => Format::Json,
         Written::Conll => Format::Columns,
@@ -31,19 +34,23 @@ fn open(labelling: &Labelling) -> Result<(Records, Writer<Stdout>)> {
         format != Format::Parquet || !io::stdout().is_terminal(),
         "Parquet is binary; add `> FILE.parquet`"
     );
-    let records = read::records(&labelling.file, &labelling.reading.options())?;
+    let records = read::records(file, &labelling.reading.options())?;
     Ok((records, Writer::new(io::stdout(), format)?))
 }
 
-pub fn by_dictionary(arguments: Match) -> Result<()> {
-    let (records, mut writer) = open(&arguments.labelling)?;
-    for list in arguments.more.iter().filter(|list| list.label.is_none()) {
-        tracing::warn!(
-            "reading {} as a dictionary; only the last argument is text, so quote a glob",
-            list.path.display()
-        );
-    }
-    let mut dictionary = Dictionary::load(&[arguments.dict, arguments.more].concat())?;
+pub fn by_dictionary(mut arguments: Match) -> Result<()> {
+    // `--dict` takes every value that follows it, and so the text too unless an option intervenes.
+    let file = arguments
+        .file
+        .or_else(|| arguments.dict.pop().map(PathBuf::from));
+    let Some(file) = file.filter(|_| !arguments.dict.is_empty()) else {
+        bail!(Error::Usage(
+            "name the text to label after the dictionaries, or - for standard input".into()
+        ));
+    };
+    let (records, mut writer) = open(&file, &arguments.labelling)?;
+    let lists: Result<Vec<_>, _> = arguments.dict.iter().map(|list| list.parse()).collect();
+    let mut dictionary = Dictionary::load(&lists?)?;
     for path in &arguments.never {
         dictionary.add_file(path, Some(Meaning::Never))?;
     }
@@ -70,7 +77,7 @@ pub fn by_dictionary(arguments: Match) -> Result<()> {
 }
 
 pub fn by_model(arguments: Tag) -> Result<()> {
-    let (records, mut writer) = open(&arguments.labelling)?;
+    let (records, mut writer) = open(&arguments.file, &arguments.labelling)?;
     let folder = if arguments.model.join("config.json").is_file() {
         arguments.model
     } else {

@@ -44,6 +44,7 @@ fn a_wrong_call_exits_with_2() {
     let lab = Lab::new();
     lab.fails("run tiny.toml --until nowhere", 2, &["nowhere"]);
     lab.fails("run tiny.toml --device tpu", 2, &["tpu"]);
+    lab.fails("match --dict names.tsv", 2, &["text"]);
 }
 
 #[test]
