@@ -31,7 +31,8 @@ const MAX_PAIRS: usize = log::NETWORKS.len();
 
 training_parameters!(SelfTrain {
     precision: Precision,
-    targets: Targets,
+    /// Unset, sharpened if there is a dev set and hard otherwise.
+    targets: Option<Targets>,
     /// σ_co
     sigma_confidence: f64,
     uncertainty: bool,
@@ -69,7 +70,7 @@ impl Default for SelfTrain {
             dev_sentences: Some(800),
             decoding: Decoding::Fitted,
             keep: Keep::Best,
-            targets: Targets::Sharpened,
+            targets: None,
             sigma_confidence: 0.7,
             uncertainty: true,
             sigma_uncertainty: 0.01,
@@ -87,9 +88,15 @@ impl Default for SelfTrain {
 }
 
 impl SelfTrain {
-    fn censor(&self) -> CensorSettings {
+    fn censor(&self, has_dev: bool) -> CensorSettings {
+        // Sharpening pushes words towards entities. Only a dev set can tell when that goes too far.
+        let automatic = if has_dev {
+            Targets::Sharpened
+        } else {
+            Targets::Hard
+        };
         CensorSettings {
-            targets: self.targets,
+            targets: self.targets.unwrap_or(automatic),
             confidence: self.sigma_confidence,
             uncertainty: self.uncertainty.then_some(Uncertainty {
                 threshold: self.sigma_uncertainty,
@@ -178,7 +185,7 @@ impl Kind for SelfTrain {
         )?;
         let plan = Plan {
             method: Box::new(Censor::new(
-                self.censor(),
+                self.censor(job.optional_input("dev_labels").is_some()),
                 &data.labels,
                 students.len(),
                 compute,

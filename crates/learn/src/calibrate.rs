@@ -36,7 +36,7 @@ impl Decoding {
         if self == Self::Argmax {
             Decoder::ARGMAX
         } else {
-            Decoder::VITERBI
+            Decoder::UNFITTED
         }
     }
 

@@ -45,9 +45,11 @@ impl Decoder {
         search: Search::Argmax,
         merge: false,
     };
-    pub const VITERBI: Self = Self {
+    /// For use without a dev set. A model trained on matches splits a long name into the entries that it
+    /// knows far more often than two names of one type really touch.
+    pub const UNFITTED: Self = Self {
         search: Search::Viterbi,
-        merge: false,
+        merge: true,
     };
 
     /// `logits` holds one row of `tag_count` numbers per word.
