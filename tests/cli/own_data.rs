@@ -40,7 +40,7 @@ fn init_run_and_tag_need_no_labelled_data() {
         "nothing is sharpened unattended"
     );
 
-    let input = "{\"id\": 7, \"text\": \"🙂 Ines sailed to  Zorn Bay.\"}\n{\"text\": \"\"}\n";
+    let input = "{\"id\": 7, \"text\": \"🙂 today Ines sailed to  Zorn Bay.\"}\n{\"text\": \"\"}\n";
     let tagged = lab
         .command("tag mine -")
         .write_stdin(input)
@@ -59,8 +59,8 @@ fn init_run_and_tag_need_no_labelled_data() {
     assert_eq!(
         found,
         [
-            json!([2, 6, "PER", "Ines"]),
-            json!([18, 26, "LOC", "Zorn Bay"])
+            json!([8, 12, "PER", "Ines"]),
+            json!([24, 32, "LOC", "Zorn Bay"])
         ]
     );
     assert!((0.5..=1.0).contains(&records[0]["spans"][0]["score"].as_f64().unwrap()));
