@@ -39,7 +39,9 @@ pub fn forecast(stages: &[Upcoming], host: &Host) -> Result<String> {
                 .context("a model does not come from a warm-up")?
                 .parameters,
         )?;
-        Config::from_json(&read_config(&hardware::named(&stage.encoder))?)
+        let mut config = Config::from_json(&read_config(&hardware::named(&stage.encoder))?)?;
+        config.num_hidden_layers = config.layers_within(stage.depth());
+        Ok(config)
     };
     let (mut total, mut compute) = (0.0, None);
     for stage in stages.iter().filter(|stage| !stage.settled) {

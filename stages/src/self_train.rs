@@ -194,7 +194,7 @@ impl SelfTrain {
 
 impl Kind for SelfTrain {
     const NAME: &'static str = "self_train";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const TRAINS: bool = true;
     const RESUMES: bool = true;
 

@@ -28,6 +28,8 @@ const LENGTH: Length = Length {
 training_parameters!(WarmUp {
     precision: Precision,
     pub encoder: FolderOrName,
+    /// The share of the encoder's layers that is kept, from the bottom. Unset, all.
+    depth: Option<f64>,
     /// The final exponent of the p^q weight.
     q: f64,
     outside_weight: f64,
@@ -58,6 +60,7 @@ impl Default for WarmUp {
             word_noise: Default::default(),
             wordnet: None,
             encoder: FolderOrName::Name("FacebookAI/roberta-base".into()),
+            depth: None,
             q: 0.7,
             outside_weight: 0.6,
             unmatched_name_weight: 0.2,
@@ -69,6 +72,18 @@ impl Default for WarmUp {
 }
 
 impl WarmUp {
+    pub fn depth(&self) -> f64 {
+        self.depth.unwrap_or(1.0)
+    }
+
+    /// `frozen` is a share of the whole encoder, and training wants one of the layers that are kept.
+    fn shortened(&self) -> Shared {
+        Shared {
+            frozen: self.frozen.map(|share| (share / self.depth()).min(1.0)),
+            ..self.shared()
+        }
+    }
+
     fn method(&self, job: &Job, data: &mut Data, compute: Compute) -> Result<Distant> {
         let text = job.input("train")?;
         let read =
@@ -97,12 +112,13 @@ impl WarmUp {
 
 impl Kind for WarmUp {
     const NAME: &'static str = "warm_up";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const TRAINS: bool = true;
     const RESUMES: bool = true;
 
     fn check(&self, problems: &mut Problems) {
         self.shared().check(problems);
+        problems.range("depth", self.depth(), 0.01..=1.0);
         problems.range("q", self.q, 0.0..=1.0);
         problems.range("outside_weight", self.outside_weight, 0.0..=1.0);
         problems.range(
@@ -135,8 +151,9 @@ impl Kind for WarmUp {
         let method = self.method(job, &mut data, compute)?;
         let encoder = hardware::encoder(&self.encoder, job)?;
         let plan = Plan {
-            students: vec![Model::pretrained(
+            students: vec![Model::shortened(
                 &encoder,
+                self.depth(),
                 data.tags.clone(),
                 self.seed,
                 compute,
@@ -148,13 +165,13 @@ impl Kind for WarmUp {
             candidates: &[Role::Teacher],
             followed: None,
         };
-        training::run(job, &self.shared(), &data, plan)
+        training::run(job, &self.shortened(), &data, plan)
     }
 }
 
 impl Costed for WarmUp {
     fn plan(&self) -> (Shared, Length) {
-        (self.shared(), LENGTH)
+        (self.shortened(), LENGTH)
     }
 
     fn extra_work(&self, _: f64, _: f64) -> (f64, f64) {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use dsner_learn::encoder::TensorFile;
+
 use crate::lab::Lab;
 
 /// Each row's step, sentence and word, which the two networks share.
@@ -151,6 +153,25 @@ fn the_loss_mask_follows_from_the_stored_log() {
         4 * 2 * words,
         "both teachers, before training and after each iteration"
     );
+}
+
+#[test]
+fn depth_drops_the_top_layers_and_frozen_counts_those_of_the_whole_encoder() {
+    let lab = Lab::new();
+    lab.encoder("encoder-a", 4, lab.read("train.txt").split_whitespace());
+    lab.run("--set warm_up_a.depth=0.75 --set warm_up.frozen=0.5");
+    let layer = |folder: &str, number: usize| {
+        let mut file = TensorFile::open(&lab.path(folder).join("model.safetensors")).unwrap();
+        let name = format!("roberta.encoder.layer.{number}.output.dense.weight");
+        file.read(&name).ok()
+    };
+    let unchanged = [0, 1, 2, 3].map(|number| {
+        let trained = layer("artifacts/tiny/warm_up_a/model", number)?;
+        Some(trained.equal(&layer("encoder-a", number).unwrap()))
+    });
+    assert_eq!(unchanged, [Some(true), Some(true), Some(false), None]);
+    let config = lab.read("artifacts/tiny/warm_up_a/model/config.json");
+    assert!(config.contains("\"num_hidden_layers\": 3"), "{config}");
 }
 
 #[test]

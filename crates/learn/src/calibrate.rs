@@ -16,6 +16,9 @@ const GRID: std::ops::RangeInclusive<i32> = -8..=16;
 const GRID_STEP: f32 = 0.5;
 /// A bias of b must earn this many correct entities times b², so that a few examples move little.
 const PRIOR: f64 = 0.1;
+/// A negative bias must leave its type at least this share of as many predictions as the dev set has entities
+/// of it. Overall F1 would gain by silencing a hard type, which the user asked for all the same.
+const FLOOR: f64 = 0.5;
 const ROUNDS: usize = 2;
 
 /// What may be fitted to the dev set.
@@ -106,7 +109,7 @@ impl Gold {
                 }
             }
             let shifts = self.shifts(&biases);
-            let counts = self.count(logits, decoder, &shifts);
+            let (counts, _) = self.count(logits, decoder, &shifts);
             Fit {
                 decoder,
                 shifts,
@@ -128,22 +131,24 @@ impl Gold {
         mut biases: Vec<f32>,
         index: usize,
     ) -> f32 {
+        let wanted = self.entities.iter().flatten();
+        let floor = FLOOR * wanted.filter(|entity| entity.kind == index).count().max(1) as f64;
         let try_bias = |step: i32| {
             let bias = step as f32 * GRID_STEP;
             biases[index] = bias;
-            let f1 = self.count(logits, decoder, &self.shifts(&biases)).f1();
-            (
-                bias,
-                f1 * self.total as f64 / 100.0 - PRIOR * f64::from(bias * bias),
-            )
+            let (counts, by_type) = self.count(logits, decoder, &self.shifts(&biases));
+            let gain = counts.f1() * self.total as f64 / 100.0 - PRIOR * f64::from(bias * bias);
+            let is_scarce = by_type.get(index).is_some_and(|&n| (n as f64) < floor);
+            (bias, gain, bias < 0.0 && is_scarce)
         };
-        let tried: Vec<(f32, f64)> = GRID.map(try_bias).collect();
+        let tried: Vec<(f32, f64, bool)> = GRID.map(try_bias).collect();
         let smoothed = tried
             .windows(3)
+            .filter(|near| !near[1].2)
             .map(|near| (near[1].0, near[0].1 + 2.0 * near[1].1 + near[2].1));
         smoothed
             .max_by(|a, b| a.1.total_cmp(&b.1))
-            .expect("the grid has three values")
+            .expect("a bias of 0 is always allowed")
             .0
     }
 
@@ -160,7 +165,9 @@ impl Gold {
             .collect()
     }
 
-    fn count(&self, logits: &[f32], decoder: Decoder, shifts: &[f32]) -> Counts {
+    /// The overall counts, and how many entities of each type are predicted.
+    fn count(&self, logits: &[f32], decoder: Decoder, shifts: &[f32]) -> (Counts, Vec<usize>) {
+        let mut by_type = vec![0; self.tag_count / 2];
         let mut counts = Counts {
             correct: 0,
             predicted: 0,
@@ -174,12 +181,15 @@ impl Gold {
             }
             let predicted = decoder.entities(&shifted, self.tag_count);
             counts.predicted += predicted.len();
+            for entity in &predicted {
+                by_type[entity.kind] += 1;
+            }
             counts.correct += predicted
                 .iter()
                 .filter(|entity| gold.binary_search(entity).is_ok())
                 .count();
         }
-        counts
+        (counts, by_type)
     }
 }
 
@@ -212,6 +222,33 @@ mod tests {
         assert_eq!(gold.fit(&logits, Decoding::Unbiased).f1, 0.0);
         let fit = gold.fit(&logits, Decoding::Fitted);
         assert_eq!((fit.f1, fit.shifts), (100.0, vec![0.0, 2.0, 2.0]));
+    }
+
+    #[test]
+    fn a_hard_type_is_held_back_but_not_silenced() {
+        // Forty places that the model finds, then forty words that it takes for firms: ten by a
+        // margin of 1.2, of which two are right, and thirty wrongly by 0.2. It misses eight more firms.
+        let word = |at: usize| {
+            let (label, logits) = match at {
+                0..40 => (Some("LOC"), [0.0, 9.0, -9.0, -9.0, -9.0]),
+                40..50 => ((at < 42).then_some("ORG"), [0.0, -9.0, -9.0, 1.2, -9.0]),
+                50..80 => (None, [0.0, -9.0, -9.0, 0.2, -9.0]),
+                _ => (Some("ORG"), [0.0, -20.0, -20.0, -20.0, -20.0]),
+            };
+            let span = label.map(|label| Span {
+                start: 0,
+                end: 1,
+                label: label.into(),
+            });
+            ((at..at + 1, Vec::from_iter(span)), logits)
+        };
+        let (labelled, logits): (Vec<_>, Vec<_>) = (0..88).map(word).unzip();
+        let gold = Gold::new(labelled, &TagSet::new(["LOC", "ORG"].map(String::from)));
+        let logits = logits.concat();
+        let fit = gold.fit(&logits, Decoding::Fitted);
+        assert_eq!(gold.count(&logits, fit.decoder, &fit.shifts).1, [40, 10]);
+        let silenced = [0.0, 0.0, 0.0, -2.0, -2.0];
+        assert!(gold.count(&logits, fit.decoder, &silenced).0.f1() > fit.f1 + 2.0);
     }
 
     #[test]

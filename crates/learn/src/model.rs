@@ -36,7 +36,19 @@ pub struct Model {
 impl Model {
     /// A pretrained encoder under a fresh classifier.
     pub fn pretrained(source: &Source, tags: TagSet, seed: u64, compute: Compute) -> Result<Self> {
-        let config = read_config(source)?;
+        Self::shortened(source, 1.0, tags, seed, compute)
+    }
+
+    /// As [`Self::pretrained`], with only the lowest `depth` share of the layers.
+    pub fn shortened(
+        source: &Source,
+        depth: f64,
+        tags: TagSet,
+        seed: u64,
+        compute: Compute,
+    ) -> Result<Self> {
+        let mut config = read_config(source)?;
+        config["num_hidden_layers"] = Config::from_json(&config)?.layers_within(depth).into();
         let tokenizer = Tokenizer::load(&source.file("tokenizer.json")?)?;
         let weights = TensorFile::open(&source.file("model.safetensors")?)?;
         Self::new(

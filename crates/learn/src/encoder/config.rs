@@ -76,6 +76,11 @@ impl Config {
         (self.max_position_embeddings - self.first_position()) as usize
     }
 
+    /// How many layers make up a share of the encoder, rounded up.
+    pub fn layers_within(&self, share: f64) -> usize {
+        (share * self.num_hidden_layers as f64).ceil() as usize
+    }
+
     /// The floating-point operations of one piece's matrix products in one layer, forward.
     pub fn layer_operations(&self) -> f64 {
         (2 * self.hidden_size * (4 * self.hidden_size + 2 * self.intermediate_size)) as f64

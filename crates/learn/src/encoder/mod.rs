@@ -221,6 +221,7 @@ impl Network {
     }
 
     /// As [`Self::finish`] from a [`Self::trunk`], for a pass that is to be learnt from: `[words, tags]`.
+    /// Pretraining had no dropout on the trunk's output, but here it scores better on CoNLL03's dev set.
     pub fn study(&self, trunk: &Hidden, batch: &Batch, dropout: &mut Dropout) -> (Tensor, Trace) {
         let from = Hidden {
             states: dropout.apply(&trunk.states),
