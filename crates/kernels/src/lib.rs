@@ -3,15 +3,15 @@
 #![allow(unsafe_code)]
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
-mod amx;
+mod avx512;
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
-#[path = "no_amx.rs"]
-mod amx;
+#[path = "absent.rs"]
+mod avx512;
 pub mod parallel;
 
 use std::ops::Range;
 
-pub use self::amx::{Amx, Tape};
+pub use self::avx512::{Kernels, Tape};
 
 /// The side of the square blocks in which matrices are multiplied.
 const SIDE: usize = 32;

@@ -1,4 +1,4 @@
-//! bf16 against fp32. On a processor with matrix units, that is our kernels against libtorch's operations.
+//! bf16 against fp32. On a processor with AVX-512 BF16, that is our kernels against libtorch's operations.
 
 use dsner_corpus::TagSet;
 use fastrand::Rng;

@@ -1,8 +1,8 @@
-//! Runs an encoder's layers on the processor's matrix units, in place of libtorch's operations.
+//! Runs an encoder's layers on dsner's own kernels, in place of libtorch's operations.
 
 use std::ops::Range;
 
-use dsner_kernels::{Amx, Masks, Shape, Stack, Tape, mask_length};
+use dsner_kernels::{Kernels, Masks, Shape, Stack, Tape, mask_length};
 use tch::{Device, Kind, Tensor};
 
 use super::{Hidden, Network};
@@ -14,7 +14,7 @@ use crate::{
 
 /// One pass through some layers: all that their kernels read, but for the weights.
 pub(super) struct Route {
-    amx: Amx,
+    kernels: Kernels,
     layers: Range<usize>,
     sequences: Vec<Range<usize>>,
     kept: Option<Vec<usize>>,
@@ -40,7 +40,7 @@ impl Network {
         }
     }
 
-    /// The way from `from` up to `depth`, if the matrix units can take it. It draws the masks that
+    /// The way from `from` up to `depth`, if the kernels can take it. It draws the masks that
     /// libtorch's operations would get.
     pub(super) fn route(
         &self,
@@ -50,7 +50,7 @@ impl Network {
         dropout: &mut Dropout,
     ) -> Option<Route> {
         let suits = self.compute.device == Device::Cpu && self.compute.kind == Kind::BFloat16;
-        let amx = Amx::for_shape(self.shape()).filter(|_| suits && from.depth < depth)?;
+        let kernels = Kernels::for_shape(self.shape()).filter(|_| suits && from.depth < depth)?;
         let starts = (0..from.copies as usize).map(|copy| copy * batch.sequences.len());
         let shifted = |by| {
             batch
@@ -70,7 +70,7 @@ impl Network {
             [in_attention, true, true].map(|falls| falls.then(|| dropout.mask(&size))?)
         });
         Some(Route {
-            amx,
+            kernels,
             layers: from.depth..depth,
             masks: masks.collect(),
             sequences,
@@ -106,7 +106,7 @@ impl Route {
         };
         let mut output = Tensor::empty(size, (Kind::BFloat16, Device::Cpu));
         let weights = network.weights.of_layers(self.layers.clone());
-        let tape = self.amx.forward(
+        let tape = self.kernels.forward(
             &self.stack(network, &weights),
             elements(&from.states),
             elements_mut(&mut output),
@@ -150,7 +150,7 @@ impl Recorded {
             .get_or_init(|| flat_buffer(weights.numel(), Kind::BFloat16, Device::Cpu))
             .shallow_clone();
         let mut of_input = self.input.empty_like();
-        self.route.amx.backward(
+        self.route.kernels.backward(
             &self.route.stack(network, &weights),
             self.tape,
             elements(&of_output),

@@ -1,12 +1,12 @@
-//! Stands in for `amx` where there can be no such unit.
+//! Stands in for `avx512` on other architectures and systems.
 
 use crate::{Shape, Stack};
 
 #[derive(Clone, Copy)]
-pub enum Amx {}
+pub enum Kernels {}
 pub enum Tape {}
 
-impl Amx {
+impl Kernels {
     pub fn for_shape(shape: Shape) -> Option<Self> {
         let _ = (shape.is_whole_blocks(), shape.sizes());
         None

@@ -3,9 +3,10 @@
 use std::{arch::x86_64::*, ops::Range};
 
 use super::{
+    factor,
     matrix::{Line, Matrix, Strip},
+    multiplier::{Multiplier, Sums},
     row::Row,
-    tiles::{self, Sums, Tiles},
 };
 use crate::{SIDE, parallel};
 
@@ -43,8 +44,8 @@ impl Grid<'_> {
             for (depth, block) in panel.iter_mut().enumerate() {
                 let lines = &self.lines[self.corner(depth, column)..];
                 match self.transposed {
-                    true => tiles::from_columns(|at| &lines[at * self.stride], block),
-                    false => tiles::from_rows(|at| &lines[at * self.stride], block),
+                    true => factor::from_columns(|at| &lines[at * self.stride], block),
+                    false => factor::from_rows(|at| &lines[at * self.stride], block),
                 }
             }
         }
@@ -106,7 +107,7 @@ fn fill<const N: usize>(
         .collect();
     let mut sums = vec![[Row::all(0.0); SIDE]; groups[0].len()];
     let mut panels = Matrix::new(groups[0].len(), left.width);
-    let (mut tiles, mut ahead) = (Tiles::new(), Vec::new());
+    let (mut multiplier, mut ahead) = (Multiplier::new(), Vec::new());
     for (number, columns) in groups.iter().enumerate() {
         right.pack(columns.clone(), &mut panels);
         ahead.clear();
@@ -119,7 +120,7 @@ fn fill<const N: usize>(
                 let blocks = &left.band(band)[depths.clone()];
                 for (panel, sums) in sums[..columns.len()].iter_mut().enumerate() {
                     let panel = &panels.band(panel)[depths.clone()];
-                    tiles.multiply(blocks, panel, sums, depths.start > 0, || {
+                    multiplier.multiply(blocks, panel, sums, depths.start > 0, || {
                         for line in ahead.next().unwrap_or_default() {
                             _mm_prefetch::<_MM_HINT_T1>(line.cast());
                         }
@@ -153,7 +154,7 @@ pub fn weight_gradients(
     let mut panels = Matrix::new(input.width, input.height);
     parallel::for_each(panels.bands_mut().enumerate(), |(column, panel)| {
         for (band, block) in panel.iter_mut().enumerate() {
-            tiles::from_rows(|at| &input.band(band)[column].0[at], block);
+            factor::from_rows(|at| &input.band(band)[column].0[at], block);
         }
     });
     let mut transposed = Matrix::new(of_output.width, of_output.height);
@@ -162,7 +163,7 @@ pub fn weight_gradients(
         let mut sum = Row::all(0.0);
         for (band, block) in blocks.iter_mut().enumerate() {
             let source = &of_output.band(band)[column];
-            tiles::transpose(source, block);
+            factor::transpose(source, block);
             sum = source.0.iter().fold(sum, |sum, line| sum + Row::of(line));
         }
         *of_bias = sum.line();
@@ -172,12 +173,12 @@ pub fn weight_gradients(
     let band_lines = SIDE * input.width;
     let tasks = of_weight.chunks_mut(share * band_lines).enumerate();
     parallel::for_each(tasks, |(task, lines)| {
-        let mut tiles = Tiles::new();
+        let mut multiplier = Multiplier::new();
         let mut sums: Sums = [Row::all(0.0); SIDE];
         for columns in parts(input.width, HELD.div_ceil(input.height)) {
             for (band, lines) in (task * share..).zip(lines.chunks_mut(band_lines)) {
                 for column in columns.clone() {
-                    tiles.multiply(
+                    multiplier.multiply(
                         transposed.band(band),
                         panels.band(column),
                         &mut sums,
@@ -201,7 +202,7 @@ fn stream(line: Line, target: &mut Line) {
     let target: *mut __m512i = target.as_mut_ptr().cast();
     assert!(target.is_aligned(), "gradients begin at a cache line");
     // SAFETY: the target is 64 aligned bytes, and is not touched again before the caller's fence.
-    unsafe { _mm512_stream_si512(target, tiles::vector(&line)) }
+    unsafe { _mm512_stream_si512(target, factor::vector(&line)) }
 }
 
 /// Cuts `0..count` into the fewest even parts of at most `limit`.

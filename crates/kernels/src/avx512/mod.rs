@@ -1,17 +1,19 @@
-//! Encoder layers, forward and backward, on Intel's Advanced Matrix Extensions.
+//! Encoder layers, forward and backward, for processors with AVX-512 and bf16.
 //!
-//! libtorch reaches a fraction of these units' rate on batches of a few hundred pieces: it generates
+//! libtorch reaches a fraction of their rate on batches of a few hundred pieces: it generates
 //! code for each new batch size, waits for weights to arrive from memory, and makes a pass over
 //! memory for each small operation. Here weights are fetched during the product before theirs, and
-//! bias, GELU, dropout and residual are applied to each block as it leaves the unit.
+//! bias, GELU, dropout and residual are applied to each block as soon as it is summed.
 
+mod amx;
 mod attention;
+mod factor;
 mod layer;
 mod matrix;
+mod multiplier;
 mod norm;
 mod product;
 mod row;
-mod tiles;
 
 use self::{
     layer::{Layer, Saved},
@@ -19,17 +21,17 @@ use self::{
 };
 use crate::{SIDE, Shape, Stack};
 
-/// Proof that this process may use the matrix units, and AVX-512 with them.
+/// Proof that the processor has AVX-512 with bf16.
 #[derive(Clone, Copy)]
-pub struct Amx(());
+pub struct Kernels(());
 
 /// What a forward pass keeps for its backward pass.
 pub struct Tape(Vec<Saved>);
 
-impl Amx {
-    /// `None` if the processor has no such units, or if the shape does not divide into their blocks.
+impl Kernels {
+    /// `None` if the processor lacks them, or if the shape does not divide into blocks.
     pub fn for_shape(shape: Shape) -> Option<Self> {
-        (shape.is_whole_blocks() && tiles::are_usable()).then_some(Self(()))
+        (shape.is_whole_blocks() && is_x86_feature_detected!("avx512bf16")).then_some(Self(()))
     }
 
     /// Takes `input` to `output`, both `[pieces, hidden]`. The tape is empty unless `recorded`.

@@ -66,6 +66,22 @@ impl Row {
         )
     }
 
+    /// Adds to each number the dot product of `pair` with its own pair among the `halves`.
+    #[inline]
+    #[target_feature(enable = "avx512bf16")]
+    pub fn add_pair_products(self, pair: [u16; 2], halves: [&Line; 2]) -> Self {
+        // SAFETY: each has the size of what it becomes, and any pattern is valid in both.
+        let (pair, low, high) = unsafe {
+            let pair = _mm512_set1_epi32(transmute::<[u16; 2], i32>(pair));
+            let half = |at: usize| transmute::<Line, __m512bh>(*halves[at]);
+            (transmute::<__m512i, __m512bh>(pair), half(0), half(1))
+        };
+        Self(
+            _mm512_dpbf16_ps(self.0, pair, low),
+            _mm512_dpbf16_ps(self.1, pair, high),
+        )
+    }
+
     #[inline]
     #[target_feature(enable = "avx512bf16")]
     pub fn max(self, other: Self) -> Self {

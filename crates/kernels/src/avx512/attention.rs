@@ -3,9 +3,10 @@
 use std::{f32::consts::LOG2_E, ops::Range};
 
 use super::{
+    factor,
     matrix::{Block, Line, Matrix},
+    multiplier::{Multiplier, Sums},
     row::Row,
-    tiles::{self, Sums, Tiles},
 };
 use crate::{SIDE, parallel, reaches};
 
@@ -42,7 +43,7 @@ impl Attention<'_> {
         let mut factors = Matrix::new(self.stacked.height, self.width());
         for (band, blocks) in factors.bands_mut().enumerate() {
             for (factor, block) in blocks.iter_mut().zip(self.part(part, head, band)) {
-                tiles::from_columns(|at| &block.0[at], factor);
+                factor::from_columns(|at| &block.0[at], factor);
             }
         }
         factors
@@ -55,7 +56,7 @@ impl Attention<'_> {
         for (column, blocks) in factors.bands_mut().enumerate() {
             for (band, factor) in blocks.iter_mut().enumerate() {
                 let block = &self.part(part, head, band)[column];
-                tiles::from_rows(|at| &block.0[at], factor);
+                factor::from_rows(|at| &block.0[at], factor);
             }
         }
         factors
@@ -82,12 +83,13 @@ impl Attention<'_> {
         let tasks = strips.into_iter().zip(weights.bands_mut()).enumerate();
         parallel::for_each(tasks, |(head, (mut output, weights))| {
             let (keys, values) = (self.transposed(KEY, head), self.plain(VALUE, head));
-            let (mut tiles, mut scores, mut dropped) = (Tiles::new(), Vec::new(), Vec::new());
+            let (mut multiplier, mut scores, mut dropped) =
+                (Multiplier::new(), Vec::new(), Vec::new());
             let mut first = 0;
             for (band, reach) in reaches(self.sequences).enumerate() {
                 scores.resize(reach.len(), [Row::all(0.0); SIDE]);
                 for (other, sums) in reach.clone().zip(&mut scores) {
-                    tiles.multiply(
+                    multiplier.multiply(
                         self.part(QUERY, head, band),
                         keys.band(other),
                         sums,
@@ -100,7 +102,7 @@ impl Attention<'_> {
                 let weights = self.drop_blocks(weights, head * count + first, &mut dropped);
                 for (column, block) in output.bands[band].iter_mut().enumerate() {
                     let values = &values.band(column)[reach.clone()];
-                    tiles.multiply(weights, values, &mut scores[0], false, || ());
+                    multiplier.multiply(weights, values, &mut scores[0], false, || ());
                     round(&scores[0], block);
                 }
                 first += reach.len();
@@ -175,7 +177,7 @@ impl Attention<'_> {
             let (keys, values) = (self.plain(KEY, head), self.transposed(VALUE, head));
             let zeros: Sums = [Row::all(0.0); SIDE];
             let [mut key_sums, mut value_sums] = [(); 2].map(|()| vec![zeros; height * width]);
-            let (mut tiles, mut first) = (Tiles::new(), 0);
+            let (mut multiplier, mut first) = (Multiplier::new(), 0);
             let (mut of_weights, mut of_scores, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
             for (band, reach) in reaches(self.sequences).enumerate() {
                 let of_output = &of_output.band(band)[head * width..][..width];
@@ -183,21 +185,26 @@ impl Attention<'_> {
                 let weights = &weights.band(head)[first..][..reach.len()];
                 of_weights.resize(reach.len(), zeros);
                 for (other, sums) in reach.clone().zip(&mut of_weights) {
-                    tiles.multiply(of_output, values.band(other), sums, false, || ());
+                    multiplier.multiply(of_output, values.band(other), sums, false, || ());
                 }
                 of_scores.resize(reach.len(), Block::ZERO);
                 self.softmax_backward(weights, number, &mut of_weights, &mut of_scores);
 
                 for (column, block) in of_queries.bands[band].iter_mut().enumerate() {
                     let keys = &keys.band(column)[reach.clone()];
-                    tiles.multiply(&of_scores, keys, &mut of_weights[0], false, || ());
+                    multiplier.multiply(&of_scores, keys, &mut of_weights[0], false, || ());
                     round(&of_weights[0], block);
                 }
                 let queries = self.part(QUERY, head, band);
                 let weights = self.drop_blocks(weights, number, &mut dropped);
                 let from = reach.start * width;
-                add_transposed_product(&mut tiles, &of_scores, queries, &mut key_sums[from..]);
-                add_transposed_product(&mut tiles, weights, of_output, &mut value_sums[from..]);
+                add_transposed_product(&mut multiplier, &of_scores, queries, &mut key_sums[from..]);
+                add_transposed_product(
+                    &mut multiplier,
+                    weights,
+                    of_output,
+                    &mut value_sums[from..],
+                );
                 first += reach.len();
             }
             for (sums, strip) in [(key_sums, of_keys), (value_sums, of_values)] {
@@ -236,13 +243,18 @@ impl Attention<'_> {
 
 /// Adds `leftᵀ · right`, of two bands, to the first bands of `sums`.
 #[target_feature(enable = "avx512bf16")]
-fn add_transposed_product(tiles: &mut Tiles, left: &[Block], right: &[Block], sums: &mut [Sums]) {
+fn add_transposed_product(
+    multiplier: &mut Multiplier,
+    left: &[Block],
+    right: &[Block],
+    sums: &mut [Sums],
+) {
     let (mut transposed, mut factor) = ([Block::ZERO], [Block::ZERO]);
     for (left, sums) in left.iter().zip(sums.chunks_mut(right.len())) {
-        tiles::transpose(left, &mut transposed[0]);
+        factor::transpose(left, &mut transposed[0]);
         for (right, sums) in right.iter().zip(sums) {
-            tiles::from_rows(|at| &right.0[at], &mut factor[0]);
-            tiles.multiply(&transposed, &factor, sums, true, || ());
+            factor::from_rows(|at| &right.0[at], &mut factor[0]);
+            multiplier.multiply(&transposed, &factor, sums, true, || ());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Activations, as a grid of square blocks that the matrix unit loads without strides.
+//! Activations, as a grid of square blocks that load without strides.
 
 use std::{cell::RefCell, collections::HashMap, mem, ops::Range, slice::ChunksMut};
 
