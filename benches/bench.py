@@ -18,7 +18,7 @@ from workload import HIDDEN, INNER, LAYER_OPERATIONS, LAYERS, Sentence
 Batches = list[list[Sentence]]
 
 SAME_WORK = {"frozen": None, "pass_layers": max(LAYERS), "attention_dropout": True}
-DEFAULTS = {"frozen": 0.5, "pass_layers": 0, "attention_dropout": False}
+DEFAULTS = {"frozen": 0.67, "pass_layers": 0, "attention_dropout": False, "legal_sequences": True}
 ROWS: dict[str, dict[str, object]] = {
     "step": {**SAME_WORK, "work": "step"},
     "step, frozen embeddings": {**SAME_WORK, "work": "step", "frozen": 0.0},

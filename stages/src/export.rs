@@ -34,7 +34,7 @@ impl Default for Export {
 
 impl Kind for Export {
     const NAME: &'static str = "export";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     /// Choosing a model and fitting biases must not see test labels either.
     const TRAINS: bool = true;
 

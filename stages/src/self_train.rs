@@ -25,10 +25,10 @@ use crate::{
 
 const LENGTH: Length = Length {
     epochs: 0.4,
-    min_steps: 144,
-    max_epochs: 6,
+    floors: &[(144, 6)],
     max_steps: 5_000,
     min_iterations: 3,
+    ramp_part: 10,
 };
 const MAX_PAIRS: usize = log::NETWORKS.len();
 
@@ -55,8 +55,8 @@ enum Teacher {
 training_parameters!(SelfTrain {
     precision: Precision,
     selection: Selection,
-    /// Unset, sharpened if there is a dev set and hard otherwise.
-    targets: Option<Targets>,
+    targets: Targets,
+    legal_sequences: bool,
     /// σ_co
     sigma_confidence: f64,
     uncertainty: bool,
@@ -91,19 +91,22 @@ impl Default for SelfTrain {
             epochs: None,
             iteration_steps: None,
             batch_size: 16,
-            learning_rate: 2e-5,
+            learning_rate: 7e-5,
             ramp_steps: None,
+            decay: true,
+            backwards: false,
             momentum: 0.98,
             dropout: 0.1,
             attention_dropout: false,
-            frozen: Some(0.5),
+            frozen: Some(0.67),
             dev_sentences: Some(800),
             decoding: Decoding::Fitted,
             keep: Keep::Best,
             word_noise: Default::default(),
             wordnet: None,
             selection: Selection::Teachers,
-            targets: None,
+            targets: Targets::Squared,
+            legal_sequences: true,
             sigma_confidence: 0.7,
             uncertainty: true,
             sigma_uncertainty: 0.01,
@@ -126,15 +129,10 @@ impl Default for SelfTrain {
 }
 
 impl SelfTrain {
-    fn censor(&self, has_dev: bool) -> CensorSettings {
-        // Sharpening pushes words towards entities. Only a dev set can tell when that goes too far.
-        let automatic = if has_dev {
-            Targets::Sharpened
-        } else {
-            Targets::Hard
-        };
+    fn censor(&self) -> CensorSettings {
         CensorSettings {
-            targets: self.targets.unwrap_or(automatic),
+            targets: self.targets,
+            legal_sequences: self.legal_sequences,
             confidence: self.sigma_confidence,
             uncertainty: self.uncertainty.then_some(Uncertainty {
                 threshold: self.sigma_uncertainty,
@@ -194,7 +192,7 @@ impl SelfTrain {
 
 impl Kind for SelfTrain {
     const NAME: &'static str = "self_train";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const TRAINS: bool = true;
     const RESUMES: bool = true;
 
@@ -266,7 +264,6 @@ impl Kind for SelfTrain {
             job.dir().join(log::SETTINGS),
             serde_json::to_string_pretty(&settings)? + "\n",
         )?;
-        let censor = self.censor(job.optional_input("dev_labels").is_some());
         let plan = Plan {
             method: match self.picking() {
                 Some(picking) => Box::new(SmallLoss::new(
@@ -275,7 +272,12 @@ impl Kind for SelfTrain {
                     &data.labels,
                     compute,
                 )),
-                None => Box::new(Censor::new(censor, &data.labels, students.len(), compute)),
+                None => Box::new(Censor::new(
+                    self.censor(),
+                    &data.labels,
+                    students.len(),
+                    compute,
+                )),
             },
             students,
             following: self.following(),

@@ -18,11 +18,11 @@ use crate::{
 };
 
 const LENGTH: Length = Length {
-    epochs: 1.0,
-    min_steps: 216,
-    max_epochs: 10,
+    epochs: 0.5,
+    floors: &[(216, 10), (440, 3)],
     max_steps: 5_000,
-    min_iterations: 1,
+    min_iterations: 4,
+    ramp_part: 5,
 };
 
 training_parameters!(WarmUp {
@@ -50,6 +50,8 @@ impl Default for WarmUp {
             batch_size: 16,
             learning_rate: 1e-4,
             ramp_steps: None,
+            decay: false,
+            backwards: false,
             momentum: 0.98,
             dropout: 0.1,
             attention_dropout: false,
@@ -112,7 +114,7 @@ impl WarmUp {
 
 impl Kind for WarmUp {
     const NAME: &'static str = "warm_up";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const TRAINS: bool = true;
     const RESUMES: bool = true;
 

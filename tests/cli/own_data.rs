@@ -26,19 +26,6 @@ fn init_run_and_tag_need_no_labelled_data() {
         &(lab.read("mine/pipeline.toml") + &TINY.replace("./", "../")),
     );
     assert!(lab.ok("run mine").contains("accuracy is unmeasured"));
-    let targets = lab.column::<Vec<f32>>(
-        lab.path("artifacts/mine/self_train/pseudo_labels")
-            .to_str()
-            .unwrap(),
-        "target",
-    );
-    assert!(
-        targets
-            .concat()
-            .iter()
-            .all(|share| [0.0, 1.0].contains(share)),
-        "nothing is sharpened unattended"
-    );
 
     let input = "{\"id\": 7, \"text\": \"🙂 today Ines sailed to  Zorn Bay.\"}\n{\"text\": \"\"}\n";
     let tagged = lab

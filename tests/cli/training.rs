@@ -36,7 +36,7 @@ fn self_train(lab: &Lab, settings: &str) {
         .map(|setting| format!(" --set self_train.{setting}"))
         .collect();
     lab.run(&format!(
-        "--until self_train --set warm_up.steps=12 {settings}"
+        "--until self_train --set warm_up.steps=6 {settings}"
     ));
 }
 
@@ -156,10 +156,25 @@ fn the_loss_mask_follows_from_the_stored_log() {
 }
 
 #[test]
+fn a_teacher_starts_no_sentence_inside_an_entity_unless_it_labels_word_by_word() {
+    let lab = Lab::new();
+    let largest_share = |legal: bool| {
+        self_train(&lab, &format!("steps=1 legal_sequences={legal}"));
+        let rows = places(&lab)
+            .into_iter()
+            .zip(lab.logged::<Vec<f32>>("target"));
+        rows.filter(|([.., word], _)| *word == 0)
+            .map(|(_, target)| target[2] + target[4])
+            .fold(0.0, f32::max)
+    };
+    assert!(largest_share(true) < 1e-20 && largest_share(false) > 1e-8);
+}
+
+#[test]
 fn depth_drops_the_top_layers_and_frozen_counts_those_of_the_whole_encoder() {
     let lab = Lab::new();
     lab.encoder("encoder-a", 4, lab.read("train.txt").split_whitespace());
-    lab.run("--set warm_up_a.depth=0.75 --set warm_up.frozen=0.5");
+    lab.run("--set warm_up.frozen=0.5");
     let layer = |folder: &str, number: usize| {
         let mut file = TensorFile::open(&lab.path(folder).join("model.safetensors")).unwrap();
         let name = format!("roberta.encoder.layer.{number}.output.dense.weight");

@@ -80,6 +80,12 @@ impl Batch {
             sequences,
         }
     }
+
+    /// `[words]`: whether each word is the first of its passage.
+    pub(crate) fn sentence_starts(&self) -> Tensor {
+        let positions = self.positions.view([-1]);
+        positions.index_select(0, &self.first_pieces).eq(1)
+    }
 }
 
 struct Placement {

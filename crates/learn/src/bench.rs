@@ -40,6 +40,8 @@ struct Row {
     /// The layers that the dropout passes run again; none switches uncertainty off.
     pass_layers: Option<usize>,
     attention_dropout: bool,
+    #[serde(default)]
+    legal_sequences: bool,
 }
 
 /// For each row, the seconds that each of its batches took.
@@ -107,6 +109,7 @@ fn training(
     } else {
         let settings = CensorSettings {
             targets: Targets::Hard,
+            legal_sequences: row.legal_sequences,
             confidence: 0.9,
             uncertainty: row.pass_layers.map(|layers| Uncertainty {
                 threshold: 0.01,
@@ -143,6 +146,8 @@ fn training(
             iteration_steps: steps,
             learning_rate: 1e-5,
             ramp_steps: 0,
+            decay: true,
+            backwards: false,
         },
         Settings {
             dropout: 0.1,

@@ -1,4 +1,4 @@
-//! Fits decoding to a dev set: the decoder, and a bias for each entity type.
+//! Fits decoding to a dev set: the decoder, and biases for all entities and for each type.
 //!
 //! A dictionary misses some types far more often than others, so a model trained on its matches
 //! is too reluctant by a different amount for each. A handful of numbers corrects that.
@@ -15,8 +15,10 @@ use crate::{
 const GRID: std::ops::RangeInclusive<i32> = -8..=16;
 const GRID_STEP: f32 = 0.5;
 /// A bias of b must earn this many correct entities times b², so that a few examples move little.
-const PRIOR: f64 = 0.1;
-/// A negative bias must leave its type at least this share of as many predictions as the dev set has entities
+const SHARED_PRIOR: f64 = 0.1;
+/// The same for one type's bias, which rests on fewer examples, and on the dev set's mix of types.
+const TYPE_PRIOR: f64 = 1.0;
+/// Biases that lower a type must leave it at least this share of as many predictions as the dev set has entities
 /// of it. Overall F1 would gain by silencing a hard type, which the user asked for all the same.
 const FLOOR: f64 = 0.5;
 const ROUNDS: usize = 2;
@@ -45,14 +47,40 @@ impl Decoding {
 
     /// In order of preference among equals.
     fn decoders(self) -> Vec<Decoder> {
-        if self == Self::Argmax {
-            return vec![Decoder::ARGMAX];
+        let searches: &[Search] = match self {
+            Self::Argmax => return vec![Decoder::ARGMAX],
+            Self::Unbiased => &[Search::Viterbi, Search::DropStrays, Search::Argmax],
+            // With biases, the other searches win only by chance, and lose on held-out sentences.
+            Self::Fitted => &[Search::Viterbi],
+        };
+        let both = |&search| [false, true].map(|merge| Decoder { search, merge });
+        searches.iter().flat_map(both).collect()
+    }
+}
+
+/// What one fitted number is added to.
+#[derive(Clone, Copy, PartialEq)]
+enum Bias {
+    /// Every `I-` tag, which lengthens or shortens entities.
+    Inside,
+    /// Every tag but O.
+    Entities,
+    Type(usize),
+}
+
+impl Bias {
+    fn covers(self, tag: usize) -> bool {
+        match self {
+            Self::Inside => is_inside(tag),
+            Self::Entities => tag > 0,
+            Self::Type(kind) => kind_of(tag) == Some(kind),
         }
-        let both = |search| [false, true].map(|merge| Decoder { search, merge });
-        [Search::Viterbi, Search::DropStrays, Search::Argmax]
-            .into_iter()
-            .flat_map(both)
-            .collect()
+    }
+
+    /// `shifts`, with `amount` more of this bias.
+    fn added(self, amount: f32, shifts: &[f32]) -> Vec<f32> {
+        let add = |(tag, shift): (usize, &f32)| shift + if self.covers(tag) { amount } else { 0.0 };
+        shifts.iter().enumerate().map(add).collect()
     }
 }
 
@@ -101,14 +129,20 @@ impl Gold {
     /// The best decoding of `logits`, which hold a row for each word of the sentences in order.
     pub fn fit(&self, logits: &[f32], decoding: Decoding) -> Fit {
         let fit = |decoder| {
-            // One bias per type, then one for all `I-` tags, which lengthens or shortens entities.
-            let mut biases = vec![0.0; self.tag_count / 2 + 1];
+            let mut shifts = vec![0.0; self.tag_count];
             if decoding == Decoding::Fitted {
-                for index in (0..biases.len()).cycle().take(ROUNDS * biases.len()) {
-                    biases[index] = self.best_bias(logits, decoder, biases.clone(), index);
+                // Types come last, so that each can keep its floor.
+                let types = (0..self.tag_count / 2).map(Bias::Type);
+                let biases = [Bias::Inside, Bias::Entities].into_iter().chain(types);
+                let mut amounts: Vec<_> = biases.map(|bias| (bias, 0.0)).collect();
+                for _ in 0..ROUNDS {
+                    for (bias, amount) in &mut amounts {
+                        let others = bias.added(-*amount, &shifts);
+                        *amount = self.best_amount(logits, decoder, &others, *bias);
+                        shifts = bias.added(*amount, &others);
+                    }
                 }
             }
-            let shifts = self.shifts(&biases);
             let (counts, _) = self.count(logits, decoder, &shifts);
             Fit {
                 decoder,
@@ -124,45 +158,35 @@ impl Gold {
     }
 
     /// F1 is jagged in a bias, so each value is judged together with its two neighbours.
-    fn best_bias(
-        &self,
-        logits: &[f32],
-        decoder: Decoder,
-        mut biases: Vec<f32>,
-        index: usize,
-    ) -> f32 {
-        let wanted = self.entities.iter().flatten();
-        let floor = FLOOR * wanted.filter(|entity| entity.kind == index).count().max(1) as f64;
-        let try_bias = |step: i32| {
-            let bias = step as f32 * GRID_STEP;
-            biases[index] = bias;
-            let (counts, by_type) = self.count(logits, decoder, &self.shifts(&biases));
-            let gain = counts.f1() * self.total as f64 / 100.0 - PRIOR * f64::from(bias * bias);
-            let is_scarce = by_type.get(index).is_some_and(|&n| (n as f64) < floor);
-            (bias, gain, bias < 0.0 && is_scarce)
+    fn best_amount(&self, logits: &[f32], decoder: Decoder, others: &[f32], bias: Bias) -> f32 {
+        let (kind, prior) = match bias {
+            Bias::Type(kind) => (Some(kind), TYPE_PRIOR),
+            _ => (None, SHARED_PRIOR),
         };
-        let tried: Vec<(f32, f64, bool)> = GRID.map(try_bias).collect();
+        let wanted = self.entities.iter().flatten();
+        let floor = FLOOR
+            * wanted
+                .filter(|entity| Some(entity.kind) == kind)
+                .count()
+                .max(1) as f64;
+        let try_amount = |step: i32| {
+            let amount = step as f32 * GRID_STEP;
+            let shifts = bias.added(amount, others);
+            let (counts, by_type) = self.count(logits, decoder, &shifts);
+            let gain = counts.f1() * self.total as f64 / 100.0 - prior * f64::from(amount * amount);
+            let silences =
+                |kind: usize| shifts[1 + 2 * kind] < 0.0 && (by_type[kind] as f64) < floor;
+            (amount, gain, kind.is_some_and(silences))
+        };
+        let tried: Vec<(f32, f64, bool)> = GRID.map(try_amount).collect();
         let smoothed = tried
             .windows(3)
             .filter(|near| !near[1].2)
             .map(|near| (near[1].0, near[0].1 + 2.0 * near[1].1 + near[2].1));
         smoothed
             .max_by(|a, b| a.1.total_cmp(&b.1))
-            .expect("a bias of 0 is always allowed")
+            .expect("the grid can undo the bias on all entities")
             .0
-    }
-
-    fn shifts(&self, biases: &[f32]) -> Vec<f32> {
-        let inside = |tag| {
-            if is_inside(tag) {
-                biases[biases.len() - 1]
-            } else {
-                0.0
-            }
-        };
-        (0..self.tag_count)
-            .map(|tag| kind_of(tag).map_or(0.0, |kind| biases[kind] + inside(tag)))
-            .collect()
     }
 
     /// The overall counts, and how many entities of each type are predicted.

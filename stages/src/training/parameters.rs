@@ -40,8 +40,11 @@ shared_parameters! { $
     iteration_steps: Option<usize>,
     batch_size: usize,
     learning_rate: f64,
-    /// By default a tenth of the steps.
     ramp_steps: Option<usize>,
+    /// Whether the rate falls to zero after the ramp.
+    decay: bool,
+    /// Reads each epoch's order from its end, so that two short runs of one seed meet different sentences.
+    backwards: bool,
     /// α of Eq. 6.
     momentum: f64,
     dropout: f64,
@@ -60,11 +63,12 @@ shared_parameters! { $
 #[derive(Clone, Copy)]
 pub struct Length {
     pub epochs: f64,
-    /// A small corpus is repeated to reach this many steps, but never more than `max_epochs` times.
-    pub min_steps: usize,
-    pub max_epochs: usize,
+    /// For each of these, a small corpus is repeated to reach so many steps, but for at most so many epochs.
+    pub floors: &'static [(usize, usize)],
     pub max_steps: usize,
     pub min_iterations: usize,
+    /// The rate rises for one in this many steps.
+    pub ramp_part: usize,
 }
 
 impl Shared {
@@ -96,7 +100,8 @@ impl Shared {
     pub fn schedule(&self, passages: Vec<Words>, length: Length) -> Schedule {
         let epoch = passages.len().div_ceil(self.batch_size);
         let in_steps = |epochs: f64| (epochs * epoch as f64).ceil() as usize;
-        let at_least = length.min_steps.min(length.max_epochs * epoch);
+        let floor = |&(steps, epochs): &(usize, usize)| steps.min(epochs * epoch);
+        let at_least = length.floors.iter().map(floor).fold(0, usize::max);
         let automatic = in_steps(length.epochs).clamp(at_least, length.max_steps);
         let steps = self
             .steps
@@ -111,7 +116,9 @@ impl Shared {
                 .iteration_steps
                 .unwrap_or(epoch.min(steps.div_ceil(length.min_iterations))),
             learning_rate: self.learning_rate,
-            ramp_steps: self.ramp_steps.unwrap_or(steps / 10),
+            ramp_steps: self.ramp_steps.unwrap_or(steps / length.ramp_part),
+            decay: self.decay,
+            backwards: self.backwards,
         }
     }
 

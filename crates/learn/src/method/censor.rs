@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use super::penalty::{Penalty, Term, shortest_gradient_mix};
-use super::{Decisions, Labels, Lesson, Method, Step, positions, rules, upload_labels};
+use super::{Decisions, Labels, Lesson, Method, Step, positions, rules, sequence, upload_labels};
 use crate::{
+    batch::Batch,
     device::Compute,
     dropout::{Dropout, MaskPool},
-    encoder::Hidden,
+    encoder::{Hidden, Network},
     seed,
     text::Words,
 };
@@ -20,7 +21,9 @@ use crate::{
 pub enum Targets {
     /// The pseudo-label alone, as in Eq. 5.
     Hard,
-    /// The teacher's sharpened distribution, which then also gives label, confidence and uncertainty.
+    /// The teacher's probabilities squared, which then also give label, confidence and uncertainty.
+    Squared,
+    /// The same, but divided by each tag's mean in the batch, as in BOND.
     Sharpened,
 }
 
@@ -57,6 +60,8 @@ pub struct Exchange {
 #[derive(Clone, Copy, Debug)]
 pub struct CensorSettings {
     pub targets: Targets,
+    /// Whether a teacher counts only the tag sequences in which every `I-` continues an entity.
+    pub legal_sequences: bool,
     /// σ_co
     pub confidence: f64,
     pub uncertainty: Option<Uncertainty>,
@@ -107,9 +112,18 @@ impl Censor {
     fn distribution(&self, logits: &Tensor, clean: &Tensor) -> Tensor {
         match self.settings.targets {
             Targets::Hard => logits.softmax(-1, None),
+            Targets::Squared => (logits * 2).softmax(-1, None),
             Targets::Sharpened => {
                 rules::sharpen(&logits.softmax(-1, None), &clean.softmax(-1, None))
             }
+        }
+    }
+
+    /// What is added to a teacher's logits, for the sake of each word's neighbours.
+    fn evidence(&self, logits: &Tensor, batch: &Batch) -> Tensor {
+        match self.settings.legal_sequences {
+            true => sequence::evidence(logits, &batch.sentence_starts()),
+            false => logits.zeros_like(),
         }
     }
 
@@ -135,6 +149,8 @@ impl Censor {
         let clean = teacher
             .finish(&fork, batch, &mut Dropout::Off)
             .squeeze_dim(0);
+        let evidence = self.evidence(&clean, batch);
+        let clean = clean + &evidence;
         let distribution = self.distribution(&clean, &clean);
         let (labels, confidence) = rules::pseudo_label(&distribution);
         let uncertainty = match self.settings.uncertainty {
@@ -152,13 +168,13 @@ impl Censor {
                     batch,
                     &mut self.masks.pass(rng, in_attention),
                 );
-                rules::uncertainty(&self.distribution(&logits, &clean), &labels)
+                rules::uncertainty(&self.distribution(&(logits + evidence), &clean), &labels)
             }
             None => confidence.full_like(f64::NAN),
         };
         let targets = match self.settings.targets {
             Targets::Hard => rules::one_hot(&labels, clean.size()[1]),
-            Targets::Sharpened => distribution,
+            Targets::Squared | Targets::Sharpened => distribution,
         };
         Opinion {
             logits: clean,
@@ -197,7 +213,7 @@ impl Censor {
                 let pair = &step.pairs[peer];
                 let batches = pair.student.batches(&pair.train, &due);
                 let labels: Vec<Tensor> = batches
-                    .map(|batch| self.judge(&pair.teacher.predict(&batch)).0)
+                    .map(|batch| self.judge(&pair.teacher, &batch).0)
                     .collect();
                 (
                     positions(&due, pair.teacher.compute),
@@ -331,8 +347,10 @@ impl Method for Censor {
             .collect()
     }
 
-    fn judge(&self, logits: &Tensor) -> (Tensor, Tensor) {
-        rules::pseudo_label(&self.distribution(logits, logits))
+    fn judge(&self, teacher: &Network, batch: &Batch) -> (Tensor, Tensor) {
+        let logits = teacher.predict(batch);
+        let logits = self.evidence(&logits, batch) + logits;
+        rules::pseudo_label(&self.distribution(&logits, &logits))
     }
 
     fn state(&self) -> Vec<Tensor> {

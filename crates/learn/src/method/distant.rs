@@ -7,7 +7,7 @@ use super::{Labels, Lesson, Method, Step, rules, upload_labels};
 use crate::device::Compute;
 
 /// The share of the steps over which q rises from 0: a fresh classifier believes nothing yet.
-const RISE: f64 = 0.25;
+const RISE: f64 = 0.5;
 /// How much of the earlier batches a tag's mean belief keeps at each step.
 const MEMORY: f64 = 0.95;
 /// Gives a tag that has not been seen a mean belief of 1.

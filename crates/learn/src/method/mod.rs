@@ -7,6 +7,7 @@ mod distant;
 mod doubt;
 mod penalty;
 pub mod rules;
+mod sequence;
 mod small_loss;
 
 use tch::{Kind, Tensor};
@@ -23,7 +24,7 @@ pub use self::{
 use crate::{
     batch::Batch,
     device::Compute,
-    encoder::Hidden,
+    encoder::{Hidden, Network},
     text::Words,
     train::{Pair, Schedule},
 };
@@ -32,9 +33,9 @@ pub trait Method {
     /// One lesson for each pair. Runs without gradients, and never waits for the device.
     fn teach(&mut self, step: &Step) -> Vec<Lesson>;
 
-    /// The label and confidence that a teacher's logits, `[words, tags]`, stand for.
-    fn judge(&self, logits: &Tensor) -> (Tensor, Tensor) {
-        rules::pseudo_label(&logits.softmax(-1, None))
+    /// A teacher's label and confidence for each word of a batch.
+    fn judge(&self, teacher: &Network, batch: &Batch) -> (Tensor, Tensor) {
+        rules::pseudo_label(&teacher.predict(batch).softmax(-1, None))
     }
 
     /// Views of whatever the method changes as it goes, for checkpoints.

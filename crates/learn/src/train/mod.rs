@@ -224,7 +224,7 @@ impl Training {
             .student
             .batches(&pair.train, passages)
             .flat_map(|batch| {
-                let (labels, confidence) = self.method.judge(&pair.teacher.predict(&batch));
+                let (labels, confidence) = self.method.judge(&pair.teacher, &batch);
                 download::<i64>(&labels)
                     .into_iter()
                     .map(|id| id as usize)

@@ -11,8 +11,12 @@ pub struct Schedule {
     /// Steps from one evaluation to the next.
     pub iteration_steps: usize,
     pub learning_rate: f64,
-    /// Steps over which the learning rate rises. It then falls linearly to zero.
+    /// Steps over which the learning rate rises.
     pub ramp_steps: usize,
+    /// Whether the rate then falls linearly to zero, or stays.
+    pub decay: bool,
+    /// Whether each epoch's order is read from its end.
+    pub backwards: bool,
 }
 
 impl Schedule {
@@ -32,8 +36,10 @@ impl Schedule {
     pub fn learning_rate(&self, step: usize) -> f64 {
         let share = if step < self.ramp_steps {
             (step + 1) as f64 / self.ramp_steps as f64
-        } else {
+        } else if self.decay {
             (self.steps - step) as f64 / (self.steps - self.ramp_steps) as f64
+        } else {
+            1.0
         };
         self.learning_rate * share
     }
@@ -43,6 +49,9 @@ impl Schedule {
         let epoch = |epoch: usize| {
             let mut order = self.passages.clone();
             seed::rng("order", &[self.seed, epoch as u64]).shuffle(&mut order);
+            if self.backwards {
+                order.reverse();
+            }
             order
                 .chunks(self.batch_size)
                 .map(<[_]>::to_vec)
@@ -69,6 +78,8 @@ mod tests {
             iteration_steps: 3,
             learning_rate: 10.0,
             ramp_steps: 2,
+            decay: true,
+            backwards: false,
         }
     }
 
@@ -76,6 +87,30 @@ mod tests {
     fn the_rate_rises_then_falls_and_no_step_is_wasted() {
         let rates: Vec<f64> = (0..7).map(|step| schedule().learning_rate(step)).collect();
         assert_eq!(rates, [5.0, 10.0, 10.0, 8.0, 6.0, 4.0, 2.0]);
+    }
+
+    #[test]
+    fn without_decay_the_rate_stays_at_its_peak() {
+        let held = Schedule {
+            decay: false,
+            ..schedule()
+        };
+        assert_eq!(
+            [0, 1, 6].map(|step| held.learning_rate(step)),
+            [5.0, 10.0, 10.0]
+        );
+    }
+
+    #[test]
+    fn a_backwards_epoch_begins_with_what_the_other_leaves() {
+        let epoch = |backwards| -> Vec<Words> {
+            let schedule = Schedule {
+                backwards,
+                ..schedule()
+            };
+            schedule.batches(0).take(3).flatten().collect()
+        };
+        assert!(epoch(true).into_iter().eq(epoch(false).into_iter().rev()));
     }
 
     #[test]
