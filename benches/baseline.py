@@ -1,6 +1,7 @@
 """CENSOR's step, warm-up and tagging in stock transformers, plain or tuned."""
 
 import copy
+import ctypes
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,14 @@ class Style:
             ids.append(row + [PADDING] * (width - len(row)))
             first.append(marks + [False] * (width - len(marks)))
         return torch.tensor(ids, device=self.device), torch.tensor(first, device=self.device)
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from handing large blocks back to the system, to be faulted in at each step."""
+    m_trim_threshold, m_mmap_max = -1, -4
+    libc = ctypes.CDLL(None)
+    libc.mallopt(m_trim_threshold, -1)
+    libc.mallopt(m_mmap_max, 0)
 
 
 def load(folder: Path, style: Style) -> Any:

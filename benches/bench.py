@@ -84,8 +84,9 @@ def measure(binary: Path, device: str, table: Path | None, repeats: int) -> dict
         command = [str(binary), "bench", f"{scratch}/request.json", "--device", device]
         seconds = json.loads(subprocess.check_output(command))
         ours = {name: rate(batches[str(row["work"])], seconds[name]) for name, row in ROWS.items()}
-        theirs = {work: time_baseline(models, tuned, work, batches[work]) for work in sizes}
         reference = time_baseline(models, plain, "step", batches["step"])
+        baseline.keep_freed_memory()
+        theirs = {work: time_baseline(models, tuned, work, batches[work]) for work in sizes}
     peak = product_rate(tuned)
 
     # A student's forward and backward, its teacher's forward, and the dropout passes.
