@@ -56,7 +56,7 @@ def tiny(work):
 
 @pytest.fixture(scope="session")
 def demo(dsner, tiny, work):
-    """The artifacts of the demo, trained with the tiny encoders."""
+    """The artifacts of the demo, trained with the tiny encoders. It decodes by argmax."""
     settings = ["warm_up.learning_rate=5e-3", "warm_up.frozen=false", "warm_up.epochs=8"]
-    dsner("run", "demo", *tiny, *overrides(*settings))
+    dsner("run", "demo", *tiny, *overrides(*settings, "export.decoding=argmax"))
     return work / "artifacts" / "demo"

@@ -82,15 +82,12 @@ def test_the_exported_folder_tags_alike_in_a_python_pipeline(dsner, demo, work):
     )
     ours, theirs = set(), set()
     for number, record in enumerate(dsner_tags):
-        ours |= {(number, span["label"], span["text"]) for span in record["spans"]}
-        for found in tag(record["text"]):
-            theirs.add(
-                (
-                    number,
-                    found["entity_group"],
-                    record["text"][found["start"] : found["end"]].strip(),
-                )
-            )
-    # The two split words and decode a little differently.
+        ours |= {(number, span["label"], span["text"].replace(" ", "")) for span in record["spans"]}
+        text = " ".join(record["tokens"])
+        theirs |= {
+            (number, found["entity_group"], text[found["start"] : found["end"]].replace(" ", ""))
+            for found in tag(text)
+        }
+    # dsner may compute in bf16, which tips a few close calls.
     assert len(ours) > 100
-    assert len(ours & theirs) > 0.75 * len(ours)
+    assert len(ours & theirs) > 0.9 * len(ours | theirs)
