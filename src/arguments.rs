@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
 use dsner_audit::{history::FOLLOWED, log::Outcome};
-use dsner_corpus::{
-    dictionary::DictionaryFile,
-    read::{Format, Labels, Options},
-};
-use dsner_learn::device::Device;
+use dsner_corpus::dictionary::DictionaryFile;
+use dsner_device::Device;
+
+use crate::commands::{matching::Match, reading::Reading, score::Score, tag::Tag};
 
 /// Trains a named-entity tagger from text and a dictionary, with no annotated training data.
 #[derive(Parser)]
@@ -137,23 +136,6 @@ pub struct Plan {
 }
 
 #[derive(Args)]
-pub struct Score {
-    /// The true labels, or - for standard input
-    pub gold: PathBuf,
-    /// The labels to score, or - for standard input
-    pub predicted: PathBuf,
-    /// The format of both files, where their extensions do not tell
-    #[arg(long)]
-    pub format: Option<Format>,
-    /// In columns, the one with the tag, counted from 1 [default: the last]
-    #[arg(long, value_name = "N")]
-    pub tag_column: Option<usize>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
 pub struct Runs {
     /// List this pipeline's runs only
     pub pipeline: Option<PathBuf>,
@@ -194,76 +176,6 @@ pub struct Init {
     pub test: Option<PathBuf>,
     #[command(flatten)]
     pub reading: Reading,
-}
-
-#[derive(Args)]
-pub struct Reading {
-    /// The text's format, where its extension does not tell: text, conll, parallel, jsonl, csv, tsv or parquet
-    #[arg(long)]
-    pub format: Option<Format>,
-    /// In JSON, CSV and Parquet, the field with the text
-    #[arg(long, value_name = "NAME")]
-    pub text_column: Option<String>,
-}
-
-impl Reading {
-    /// Reads text alone, so that labels in the file cannot shape it.
-    pub fn options(&self) -> Options {
-        Options {
-            text_column: self.text_column.clone(),
-            ..Options::new(self.format, Labels::Ignored)
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Written {
-    Jsonl,
-    Conll,
-    Parquet,
-}
-
-#[derive(Args)]
-pub struct Labelling {
-    #[command(flatten)]
-    pub reading: Reading,
-    /// The format of the output
-    #[arg(long, value_name = "FORMAT", default_value = "jsonl")]
-    pub to: Written,
-}
-
-#[derive(Args)]
-pub struct Tag {
-    /// An exported model folder, or a pipeline that has been run
-    pub model: PathBuf,
-    /// A file, a folder, a glob, or - for standard input
-    pub file: PathBuf,
-    /// In a sweep, the stage that exported the model, as `run` lists it
-    #[arg(long, value_name = "STAGE", default_value = "export")]
-    pub stage: String,
-    #[command(flatten)]
-    pub labelling: Labelling,
-    #[command(flatten)]
-    pub hardware: Hardware,
-    #[command(flatten)]
-    pub cache: Cache,
-}
-
-#[derive(Args)]
-pub struct Match {
-    /// Name lists: one type each, or tables of name and type
-    #[arg(long, value_name = "[TYPE=]PATH", required = true, num_args = 1..)]
-    pub dict: Vec<String>,
-    /// One file, folder or quoted glob, or - for standard input
-    pub file: Option<PathBuf>,
-    /// A list of names never to match
-    #[arg(long, value_name = "PATH")]
-    pub never: Vec<PathBuf>,
-    /// Match regardless of case
-    #[arg(long)]
-    pub ignore_case: bool,
-    #[command(flatten)]
-    pub labelling: Labelling,
 }
 
 #[derive(Args)]

@@ -3,7 +3,8 @@
 use std::{fs, path::Path};
 
 use anyhow::Result;
-use dsner_learn::{bench::measure, device::Device};
+use dsner_device::Device;
+use dsner_stages::bench::measure;
 
 use super::print;
 

@@ -5,9 +5,11 @@ mod audit_text;
 pub mod bench;
 pub mod cache;
 pub mod init;
-pub mod label;
+pub mod matching;
 pub mod pipeline;
+pub mod reading;
 pub mod score;
+pub mod tag;
 
 use std::{
     fmt::Display,

@@ -3,8 +3,8 @@
 use std::env;
 
 use anyhow::{Result, bail};
+use dsner_device::{Compute, Device, Precision};
 use dsner_engine::{ChildCommand, Error, Executor, Host, Pipeline, RunOptions, Store};
-use dsner_learn::device::{Compute, Device, Precision};
 
 use super::print;
 use crate::{

@@ -1,10 +1,29 @@
 //! `score`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
-use dsner_corpus::read::{Labels, Options};
+use clap::Args;
+use dsner_corpus::read::{Format, Labels, Options};
 
 use super::print;
-use crate::arguments::Score;
+
+#[derive(Args)]
+pub struct Score {
+    /// The true labels, or - for standard input
+    pub gold: PathBuf,
+    /// The labels to score, or - for standard input
+    pub predicted: PathBuf,
+    /// The format of both files, where their extensions do not tell
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// In columns, the one with the tag, counted from 1 [default: the last]
+    #[arg(long, value_name = "N")]
+    pub tag_column: Option<usize>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
 
 pub fn score(arguments: Score) -> Result<()> {
     let options = Options {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::Tagger;
 use anyhow::Result;
 use dsner_corpus::{
     Record, Span, WordLabel, labels,
@@ -11,8 +12,8 @@ use dsner_corpus::{
     tags::to_iob2,
     types::{Renames, reconcile},
 };
+use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
-use dsner_learn::{device::Precision, tagger::Tagger};
 use serde::{Deserialize, Serialize};
 
 use crate::{data, hardware, scores, tag::tag_records, training::read_labelled};
@@ -66,7 +67,7 @@ impl Kind for Evaluate {
         };
         let tagger = Tagger::load(job.input("model")?, hardware::compute(job)?)?;
         let (text, mut gold) = read_labelled(job.input("text")?, labels)?;
-        let types = tagger.model.tags.types();
+        let types = tagger.types();
         reconcile(types, labels::tag_set(&gold).types())?.apply(&mut gold);
         let gold = spans(&gold);
 

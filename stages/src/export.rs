@@ -4,11 +4,11 @@ use std::fs;
 
 use anyhow::Result;
 use dsner_corpus::table::Table;
+use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
-use dsner_learn::{
+use dsner_nn::{
     calibrate::{Decoding, Fit},
     decode::Search,
-    device::Precision,
     model::{self, Model},
     tagger::{DECODER_FILE, Tagger},
 };

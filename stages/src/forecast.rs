@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use dsner_corpus::store::read_sentences;
+use dsner_device::Compute;
 use dsner_engine::{Host, Kind, Upcoming};
-use dsner_learn::{
-    bench::product_rate, device::Compute, encoder::Config, model::read_config, text::Sentences,
-};
+use dsner_nn::{bench::product_rate, encoder::Config, model::read_config, text::Sentences};
 use serde::Deserialize;
 
 use crate::{

@@ -1,11 +1,9 @@
 //! The facts about a machine and the Hub that enter a stage's cache key.
 
 use anyhow::Result;
+use dsner_device::{Compute, Device, Precision};
 use dsner_engine::{Executor, Facts, FolderOrName, Host, Job};
-use dsner_learn::{
-    device::{Compute, Device, Precision},
-    hub::Source,
-};
+use dsner_hub::Source;
 
 const PRECISION: &str = "precision";
 const REVISION: &str = "revision";

@@ -21,6 +21,10 @@ mod training;
 mod warm_up;
 
 use dsner_engine::Registry;
+pub use dsner_nn::{
+    bench,
+    tagger::{Tagged, Tagger},
+};
 pub use forecast::forecast;
 
 pub fn registry() -> Registry {

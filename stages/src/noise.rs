@@ -7,7 +7,7 @@ use dsner_corpus::{
     tags::to_iob2,
 };
 use dsner_engine::{Input, Job, Kind, Output, Problems, Summary};
-use dsner_learn::seed;
+use dsner_nn::seed;
 use serde::{Deserialize, Serialize};
 
 use crate::data;

@@ -4,10 +4,10 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use dsner_audit::log;
+use dsner_device::{Compute, Precision};
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, Summary};
-use dsner_learn::{
+use dsner_nn::{
     calibrate::Decoding,
-    device::{Compute, Precision},
     method::{
         Censor, CensorSettings, Exchange, Grouping, Picking, SmallLoss, Targets, Uncertainty,
     },

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use dsner_corpus::wordnet::WordNet;
 use dsner_engine::{Facts, File, Job};
-use dsner_learn::noise::{Lexicon, WordNoise};
+use dsner_nn::noise::{Lexicon, WordNoise};
 
 const SYSTEM_FOLDER: &str = "/usr/share/wordnet";
 const ADVICE: &str = "synonym noise needs the WordNet database: install it (`apt install wordnet-base` on Debian and Ubuntu), \

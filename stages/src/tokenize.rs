@@ -8,7 +8,7 @@ use dsner_corpus::{
     table::Table,
 };
 use dsner_engine::{Facts, FolderOrName, Host, Input, Job, Kind, Output, Summary};
-use dsner_learn::{model, pieces::Pieces, tokenizer::Tokenizer};
+use dsner_nn::{model, pieces::Pieces, tokenizer::Tokenizer};
 use serde::{Deserialize, Serialize};
 
 use crate::{data, hardware};

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use dsner_corpus::store::each_sentence;
+use dsner_device::{Compute, Precision};
 use dsner_engine::{Facts, FolderOrName, Host, Input, Job, Kind, Output, Problems, Summary};
-use dsner_learn::{
+use dsner_nn::{
     calibrate::Decoding,
-    device::{Compute, Precision},
     method::{Casing, Distant, Doubt},
     model::Model,
     train::{Following, Keep, Role},

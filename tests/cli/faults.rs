@@ -148,7 +148,7 @@ fn seeded_kills_change_no_result() {
     let started = Instant::now();
     lab.run(options);
     let (unbroken, stage) = (results(), started.elapsed() / 9);
-    let (mut kills, mut rng) = (0, dsner_learn::seed::rng("kills", &[]));
+    let (mut kills, mut rng) = (0, dsner_nn::seed::rng("kills", &[]));
     while kills < wanted {
         fs::remove_dir_all(lab.path("artifacts")).unwrap();
         loop {

@@ -11,10 +11,8 @@ use dsner_corpus::{
     TagSet,
     table::{FromColumn, Table, parts},
 };
-use dsner_learn::{
-    device::Compute,
-    synthetic::{self, Shape},
-};
+use dsner_device::Compute;
+use dsner_nn::synthetic::{self, Shape};
 use serde_json::Value;
 use tempfile::TempDir;
 

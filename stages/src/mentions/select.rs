@@ -13,7 +13,7 @@ use dsner_corpus::{
     write::Writer,
 };
 use dsner_engine::{Input, Job, Kind, Output, Problems, Role, Summary};
-use dsner_learn::seed;
+use dsner_nn::seed;
 use serde::{Deserialize, Serialize};
 
 use crate::{data, source::Source, training::read_labelled};

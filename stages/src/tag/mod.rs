@@ -5,10 +5,11 @@ mod stream;
 
 use std::fs::File;
 
+use crate::Tagger;
 use anyhow::Result;
 use dsner_corpus::{read::Format, write::Writer};
+use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, SHARDS, Summary};
-use dsner_learn::{device::Precision, tagger::Tagger};
 use serde::{Deserialize, Serialize};
 
 pub use self::stream::tag_records;

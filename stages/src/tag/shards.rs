@@ -5,10 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::{Tagged, Tagger};
 use anyhow::{Result, ensure};
 use dsner_corpus::{Record, Span, table::Table};
 use dsner_engine::Summary;
-use dsner_learn::tagger::{Tagged, Tagger};
 
 use super::stream::tag_chunk;
 

@@ -1,8 +1,8 @@
 //! Tags records a chunk at a time, so that memory does not grow with the input.
 
+use crate::{Tagged, Tagger};
 use anyhow::Result;
 use dsner_corpus::{Record, Span};
-use dsner_learn::tagger::{Tagged, Tagger};
 
 /// Records are read until they hold this many words.
 const CHUNK_WORDS: usize = 16_384;

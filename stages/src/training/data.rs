@@ -9,7 +9,7 @@ use dsner_corpus::{
     types::reconcile,
 };
 use dsner_engine::Job;
-use dsner_learn::{
+use dsner_nn::{
     calibrate::Gold,
     method::{Labels, is_capitalised},
     model::Model,

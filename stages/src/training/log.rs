@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use dsner_audit::log::{DECISIONS, FOLLOWED, network_name};
 use dsner_corpus::table::{Table, parts::Parts};
-use dsner_learn::{
+use dsner_nn::{
     method::Decision,
     text::{Words, spread},
     train::{Entry, Schedule, Training},

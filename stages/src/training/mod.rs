@@ -7,9 +7,9 @@ mod recorder;
 
 use anyhow::{Result, ensure};
 use dsner_audit::log::DEV_SCORES;
+use dsner_device::explain_out_of_memory;
 use dsner_engine::{Input, Job, Output, Summary};
-use dsner_learn::{
-    device::explain_out_of_memory,
+use dsner_nn::{
     method::Method,
     model::Model,
     train::{Contest, Following, Pair, Role, Training},

@@ -3,7 +3,7 @@
 use std::ops::Bound::{Excluded, Included};
 
 use dsner_engine::Problems;
-use dsner_learn::{
+use dsner_nn::{
     encoder::Trained,
     text::Words,
     train::{Following, Schedule, Settings},
@@ -53,9 +53,9 @@ shared_parameters! { $
     frozen: Option<f64>,
     /// How many dev sentences an evaluation during training reads. Unset, all.
     dev_sentences: Option<usize>,
-    decoding: dsner_learn::calibrate::Decoding,
-    keep: dsner_learn::train::Keep,
-    word_noise: dsner_learn::noise::WordNoise,
+    decoding: dsner_nn::calibrate::Decoding,
+    keep: dsner_nn::train::Keep,
+    word_noise: dsner_nn::noise::WordNoise,
     wordnet: Option<dsner_engine::File>,
 }
 

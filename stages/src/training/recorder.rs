@@ -6,7 +6,7 @@ use anyhow::Result;
 use dsner_audit::log::network_name;
 use dsner_corpus::table::{Table, parts::Parts};
 use dsner_engine::{Checkpoints, Job, Progress};
-use dsner_learn::train::{Entry, Evaluation, Observer, Schedule, Training};
+use dsner_nn::train::{Entry, Evaluation, Observer, Schedule, Training};
 
 use super::{Data, log::Log};
 

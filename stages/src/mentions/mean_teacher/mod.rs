@@ -7,7 +7,7 @@ use std::ops::Bound::{Excluded, Included};
 use anyhow::Result;
 use dsner_audit::mentions::PREDICTIONS;
 use dsner_engine::{Facts, File, FolderOrName, Host, Input, Job, Kind, Output, Problems, Summary};
-use dsner_learn::{mention::Gaussian, noise::WordNoise};
+use dsner_nn::{mention::Gaussian, noise::WordNoise};
 use serde::{Deserialize, Serialize};
 
 use crate::{data, hardware, synonyms};

@@ -10,9 +10,9 @@ use dsner_corpus::{
     vectors,
     write::Writer,
 };
+use dsner_device::{Compute, Precision, explain_out_of_memory};
 use dsner_engine::{Job, Summary};
-use dsner_learn::{
-    device::{Compute, Precision, explain_out_of_memory},
+use dsner_nn::{
     mention::{self, BiLstms, Encoded, Mention, Mentions, Noise, Settings, Vectors},
     model::Model,
     noise::Lexicon,

@@ -4,10 +4,8 @@ pub mod batch;
 pub mod bench;
 pub mod calibrate;
 pub mod decode;
-pub mod device;
 pub mod dropout;
 pub mod encoder;
-pub mod hub;
 mod kernel;
 pub mod mention;
 pub mod method;
@@ -21,3 +19,6 @@ pub mod tagger;
 pub mod text;
 pub mod tokenizer;
 pub mod train;
+
+use dsner_device as device;
+use dsner_hub as hub;

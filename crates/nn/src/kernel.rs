@@ -16,17 +16,6 @@ const BLOCK: usize = 1 << 10;
 const TINY: f32 = 1e-30;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Makes the allocator reuse large blocks. By default it returns each activation to the system
-/// and pays a page fault per 4 KiB to get it back.
-pub fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `mallopt` only sets allocator thresholds, under the allocator's own lock.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
-    }
-}
-
 /// Room for a flat buffer, in huge pages where Linux grants them: each step walks through all of it.
 pub fn flat_buffer(count: usize, kind: Kind, device: Device) -> Tensor {
     let buffer = Tensor::empty([count as i64], (kind, device));

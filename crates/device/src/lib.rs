@@ -12,8 +12,6 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tch::{Cuda, Kind, Tensor, kind::Element};
 
-use crate::kernel;
-
 /// A device as the user names it: `auto`, `cpu`, `cuda` or `cuda:N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {
@@ -88,8 +86,8 @@ pub enum Precision {
 /// A device that exists, with the number type to compute in.
 #[derive(Clone, Copy, Debug)]
 pub struct Compute {
-    pub(crate) device: tch::Device,
-    pub(crate) kind: Kind,
+    pub device: tch::Device,
+    pub kind: Kind,
 }
 
 impl Compute {
@@ -100,7 +98,7 @@ impl Compute {
     };
 
     pub fn new(device: Device, precision: Precision) -> Result<Self> {
-        kernel::keep_freed_memory();
+        keep_freed_memory();
         let device = match device.resolve()? {
             Device::Cuda(index) => tch::Device::Cuda(index),
             _ => tch::Device::Cpu,
@@ -126,7 +124,7 @@ impl Compute {
     }
 
     /// Copies values to the device without waiting for its queue to drain.
-    pub(crate) fn upload<T: Element>(self, values: &[T]) -> Tensor {
+    pub fn upload<T: Element>(self, values: &[T]) -> Tensor {
         Tensor::from_slice(values).to_device_(self.device, T::KIND, true, false)
     }
 }
@@ -151,6 +149,18 @@ fn are_ampere_or_later(capabilities: &str) -> bool {
         .all(|capability| capability >= 8.0)
 }
 
+/// Makes the allocator reuse large blocks. By default it returns each activation to the system
+/// and pays a page fault per 4 KiB to get it back.
+#[allow(unsafe_code)]
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `mallopt` only sets allocator thresholds, under the allocator's own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+    }
+}
+
 fn cpu_has_bf16() -> bool {
     #[cfg(target_arch = "x86_64")]
     return std::arch::is_x86_feature_detected!("avx512bf16");
@@ -159,7 +169,7 @@ fn cpu_has_bf16() -> bool {
 }
 
 /// Copies a tensor to the host, flattened. This waits for the device.
-pub(crate) fn download<T: Element + Copy>(tensor: &Tensor) -> Vec<T> {
+pub fn download<T: Element + Copy>(tensor: &Tensor) -> Vec<T> {
     let mut values = vec![T::ZERO; tensor.numel()];
     let count = values.len();
     tensor.to_kind(T::KIND).copy_data(&mut values, count);

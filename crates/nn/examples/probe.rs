@@ -7,11 +7,11 @@ use std::{env, fs, path::PathBuf};
 
 use anyhow::{Result, bail};
 use dsner_corpus::TagSet;
-use dsner_learn::{
-    device::Compute,
+use dsner_device::Compute;
+use dsner_hub::Source;
+use dsner_nn::{
     dropout::Dropout,
     encoder::{TensorFile, Trained},
-    hub::Source,
     method::{Lesson, rules},
     model::Model,
     text::Sentences,

@@ -55,6 +55,11 @@ impl Tagger {
         })
     }
 
+    /// The entity types that it finds.
+    pub fn types(&self) -> &[String] {
+        self.model.tags.types()
+    }
+
     pub fn save(&self, folder: &Path) -> Result<()> {
         self.model.save(folder)?;
         let stored = serde_json::to_string_pretty(&Stored {
