@@ -1,7 +1,6 @@
 //! The `dsner` command.
 
 mod arguments;
-mod builtins;
 mod commands;
 mod logging;
 

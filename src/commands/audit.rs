@@ -3,6 +3,7 @@
 use std::{fmt::Display, io, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use dsner::BUILTINS;
 use dsner_audit::{
     Paths, Subject, Summary,
     history::Query,
@@ -18,7 +19,7 @@ use super::{
     audit_text::{History, MentionHistory, Overview, Tallies},
     print,
 };
-use crate::{arguments::Audit, builtins::BUILTINS};
+use crate::arguments::Audit;
 
 const SELF_TRAIN: &str = "self_train";
 const MEAN_TEACHER: &str = "mean_teacher";

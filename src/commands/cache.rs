@@ -1,13 +1,11 @@
 //! `runs` and `gc`.
 
 use anyhow::Result;
+use dsner::BUILTINS;
 use dsner_engine::{Pipeline, Store};
 
 use super::print;
-use crate::{
-    arguments::{Gc, Runs},
-    builtins::BUILTINS,
-};
+use crate::arguments::{Gc, Runs};
 
 pub fn runs(arguments: Runs) -> Result<()> {
     let store = Store::open(arguments.cache.artifacts)?;

@@ -3,14 +3,12 @@
 use std::env;
 
 use anyhow::{Result, bail};
+use dsner::BUILTINS;
 use dsner_device::{Compute, Device, Precision};
 use dsner_engine::{ChildCommand, Error, Executor, Host, Pipeline, RunOptions, Store};
 
 use super::print;
-use crate::{
-    arguments::{self, Chosen, Plan, Run},
-    builtins::BUILTINS,
-};
+use crate::arguments::{self, Chosen, Plan, Run};
 
 const DOWNLOADS: &str = "data/downloads";
 /// Clusters limit how many jobs a user may have in the queue.

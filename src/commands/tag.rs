@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use dsner::BUILTINS;
 use dsner_device::{Compute, Precision};
 use dsner_engine::{Pipeline, Store};
 use dsner_stages::{Tagger, tag::tag_records};
 
 use super::reading::{Labelling, open};
-use crate::{
-    arguments::{Cache, Hardware},
-    builtins::BUILTINS,
-};
+use crate::arguments::{Cache, Hardware};
 
 #[derive(Args)]
 pub struct Tag {

@@ -88,20 +88,20 @@ fn runs_are_listed_and_gc_frees_only_forgotten_ones() {
 #[test]
 fn every_pipeline_in_the_checkout_is_built_in_and_plans() {
     let lab = Lab::new();
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines")).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_file() {
-            let plan = lab.json(&format!(
-                "plan {} --json",
-                path.file_stem().unwrap().display()
-            ));
-            let is_evaluation =
-                |row: &serde_json::Value| row["stage"].as_str().unwrap().starts_with("evaluate");
-            assert!(
-                plan.as_array().unwrap().iter().any(is_evaluation),
-                "{}",
-                path.display()
-            );
-        }
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines");
+    let mut files = dsner_files::list(root.as_ref()).unwrap().files;
+    files.retain(|path| path.extension().unwrap() == "toml");
+    files.retain(|path| !path.starts_with(format!("{root}/recipes")));
+    let mut stems: Vec<_> = files
+        .iter()
+        .map(|path| path.file_stem().unwrap().to_str().unwrap())
+        .collect();
+    stems.sort();
+    assert_eq!(stems, dsner_engine::builtin_names(dsner::BUILTINS));
+    for name in stems {
+        let plan = lab.json(&format!("plan {name} --json"));
+        let is_evaluation =
+            |row: &serde_json::Value| row["stage"].as_str().unwrap().starts_with("evaluate");
+        assert!(plan.as_array().unwrap().iter().any(is_evaluation), "{name}");
     }
 }

@@ -28,7 +28,7 @@ pub use error::Error;
 pub use file::{File, FolderOrName};
 pub use job::{Checkpoints, Job, Progress, execute};
 pub use kind::{Executor, Facts, Host, Input, Kind, Output, Problems, Role, Summary};
-pub use pipeline::{Builtins, Pipeline, SHARDS};
+pub use pipeline::{Builtins, PROJECT_FILE, Pipeline, SHARDS, builtin_names};
 pub use plan::{Plan, PlanRow, PlanStatus, plan};
 pub use registry::Registry;
 pub use run::{ChildCommand, Forecast, Report, RunOptions, Upcoming, run};

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::MAX_STAGES;
+use super::builtins::Builtins;
 use super::fault::{Fault, Span};
-use super::source::{self, Builtins, Location, Source};
+use super::lookup;
+use super::source::{Location, Source};
 use super::tree::{self, BACKSLASH_HELP, Field, Node, Table, Value};
 use crate::{Registry, suggest};
 
@@ -128,13 +130,13 @@ impl Document {
             .map_or(&[][..], |node| node.one_or_many())
         {
             let written = node.as_str("what a pipeline extends")?;
-            let base = source::find_base(written, &source.location, builtins).ok_or_else(|| {
+            let base = lookup::find_base(written, &source.location, builtins).ok_or_else(|| {
                 let fault = node
                     .span
                     .fault(format!("cannot find `{written}` to extend"));
                 match node.span.text().contains('\\') {
                     true => fault.help(BACKSLASH_HELP),
-                    false => fault.help(source::advice(written, builtins)),
+                    false => fault.help(lookup::advice(written, builtins)),
                 }
             })?;
             let identity = base.identity();

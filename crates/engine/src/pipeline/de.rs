@@ -5,10 +5,11 @@ use std::cell::RefCell;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 
+use super::builtins::Builtins;
 pub(crate) use super::de_error::Error;
 use super::fault::{Fault, Span};
 use super::paths;
-use super::source::{Builtins, Location};
+use super::source::Location;
 use super::tree::{FILE_KEYS, Field, Node, Table, Value};
 use crate::file::{FILE_TYPE, FOLDER_TYPE, Place};
 use crate::{File, suggest};

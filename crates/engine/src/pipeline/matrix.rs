@@ -1,9 +1,10 @@
 //! `[matrix]`: the axes of a sweep, and the document that each of their combinations stands for.
 
+use super::builtins::Builtins;
 use super::compose::Document;
 use super::fault::{Fault, Span};
 use super::overrides::Override;
-use super::source::{Builtins, Location};
+use super::source::Location;
 use super::stage::{self, Draft};
 use super::tree::{Field, Node, Table, Value};
 use crate::{Error, Registry, suggest};

@@ -1,9 +1,11 @@
 //! From TOML files and overrides to a checked list of stages.
 
+mod builtins;
 mod compose;
 pub(crate) mod de;
 mod de_error;
 mod fault;
+mod lookup;
 mod matrix;
 mod merge;
 mod overrides;
@@ -19,11 +21,12 @@ use std::sync::Arc;
 
 use crate::digest::Digests;
 use crate::{Error, Registry, suggest};
+pub use builtins::Builtins;
 use fault::Faults;
+pub use lookup::{PROJECT_FILE, builtin_names};
 pub(crate) use merge::{MARK, MATRIX_FACT, written_name};
 pub(crate) use shards::SHARD_FACT;
 pub use shards::SHARDS;
-pub use source::Builtins;
 pub(crate) use stage::Stage;
 
 const MAX_STAGES: usize = 10_000;
@@ -52,7 +55,7 @@ impl Pipeline {
             .iter()
             .map(|text| overrides::parse(text))
             .collect::<Result<Vec<_>, _>>()?;
-        let top = source::find(pipeline.as_ref(), builtins)?.read(builtins)?;
+        let top = lookup::find(pipeline.as_ref(), builtins)?.read(builtins)?;
         let mut document = compose::compose(top, builtins, registry)?;
         let mut for_stages = Vec::new();
         for setting in parsed {
@@ -82,7 +85,7 @@ impl Pipeline {
     /// and a name that no file has is taken as it is.
     pub fn name_of(pipeline: impl AsRef<Path>, builtins: Builtins) -> Result<String, Error> {
         let pipeline = pipeline.as_ref();
-        match (source::find(pipeline, builtins), pipeline.to_str()) {
+        match (lookup::find(pipeline, builtins), pipeline.to_str()) {
             (Ok(location), _) => Ok(compose::name_of(&location.read(builtins)?)?),
             (Err(_), Some(name)) if compose::is_pipeline_name(name) && !name.ends_with(".toml") => {
                 Ok(name.to_owned())

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::builtins::Builtins;
 use super::fault::{Fault, Span};
-use super::source::{Builtins, Location};
+use super::source::Location;
 use super::tree::{BACKSLASH_HELP, FILE_KEYS, Node, Table};
 use crate::digest::files_under;
 use crate::file::{Pin, Place};
@@ -136,17 +137,13 @@ pub(super) fn folder_or_name(written: &str, span: &Span) -> Result<FolderOrName,
 
 fn embedded(path: &Path, builtins: Builtins) -> Vec<PathBuf> {
     let pattern = glob::Pattern::new(&path.to_string_lossy()).ok();
-    let matches = |file: &&Path| {
+    let matches = |file: &PathBuf| {
         file.starts_with(path)
             || pattern
                 .as_ref()
                 .is_some_and(|pattern| pattern.matches_path_with(file, GLOB))
     };
-    let mut files: Vec<_> = builtins
-        .paths()
-        .filter(matches)
-        .map(Path::to_owned)
-        .collect();
+    let mut files: Vec<_> = builtins.paths().filter(matches).collect();
     files.sort();
     files
 }

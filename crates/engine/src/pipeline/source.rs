@@ -1,4 +1,4 @@
-//! Finds pipeline files, on disk or built in, and decodes them.
+//! The text of a pipeline file, and where it came from.
 
 use std::fs;
 use std::io::Read;
@@ -7,28 +7,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::suggest;
+use super::builtins::Builtins;
 
-/// Where names are looked up, on disk and among the built-in files.
-const PIPELINES: &str = "pipelines";
 const MAX_BYTES: u64 = 16 << 20;
-
-/// Files compiled into the program, by their path in the checkout, such as `pipelines/demo.toml`.
-#[derive(Clone, Copy, Default)]
-pub struct Builtins(pub &'static [(&'static str, &'static [u8])]);
-
-impl Builtins {
-    pub(crate) fn paths(self) -> impl Iterator<Item = &'static Path> {
-        self.0.iter().map(|(path, _)| Path::new(*path))
-    }
-
-    pub(crate) fn read(self, path: &Path) -> Result<&'static [u8]> {
-        let found = self.0.iter().find(|(name, _)| Path::new(name) == path);
-        found
-            .map(|(_, bytes)| *bytes)
-            .with_context(|| format!("{} is not built in", path.display()))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
@@ -109,85 +90,11 @@ impl Location {
         }))
     }
 
-    fn exists(&self, builtins: Builtins) -> bool {
+    pub fn exists(&self, builtins: Builtins) -> bool {
         match self {
             Self::Builtin(path) => builtins.read(path).is_ok(),
             _ => self.path().is_file(),
         }
-    }
-}
-
-/// Finds the PIPELINE of the command line.
-pub(super) fn find(pipeline: &Path, builtins: Builtins) -> Result<Location> {
-    let is_path = pipeline
-        .extension()
-        .is_some_and(|extension| extension == "toml")
-        || pipeline.components().count() > 1;
-    let mut candidates = by_name(pipeline);
-    let position = if is_path { 0 } else { candidates.len() };
-    candidates.insert(position, Location::Disk(pipeline.to_owned()));
-    candidates.push(Location::Disk(pipeline.join("pipeline.toml")));
-    candidates
-        .into_iter()
-        .find(|location| location.exists(builtins))
-        .with_context(|| {
-            let advice = advice(&pipeline.to_string_lossy(), builtins);
-            format!(
-                "there is no pipeline file or name `{}`; {advice}",
-                pipeline.display()
-            )
-        })
-}
-
-/// Finds what `from` extends. A file may extend the built-in pipeline whose name it shares.
-pub(super) fn find_base(written: &str, from: &Location, builtins: Builtins) -> Option<Location> {
-    let path = from.resolve(written);
-    let mut candidates = Vec::new();
-    for path in [path.clone(), with_toml(&path)] {
-        if matches!(from, Location::Builtin(_)) {
-            candidates.push(Location::Builtin(path.clone()));
-        }
-        candidates.push(Location::Disk(path));
-    }
-    candidates.extend(by_name(Path::new(written)));
-    candidates.retain(|location| location.exists(builtins));
-    let other = candidates
-        .iter()
-        .find(|location| location.identity() != from.identity());
-    other.or(candidates.first()).cloned()
-}
-
-/// Offers the known name that is nearest to `written`.
-pub(super) fn advice(written: &str, builtins: Builtins) -> String {
-    let on_disk = crate::digest::files_under(Path::new(PIPELINES)).unwrap_or_default();
-    let mut names = Vec::new();
-    for path in builtins.paths().map(Path::to_owned).chain(on_disk) {
-        let name = path.strip_prefix(PIPELINES).ok().and_then(Path::to_str);
-        names.extend(
-            name.and_then(|name| name.strip_suffix(".toml"))
-                .map(str::to_owned),
-        );
-    }
-    names.sort();
-    names.dedup();
-    if names.is_empty() {
-        return "give the path of a TOML file".to_owned();
-    }
-    suggest::advice(
-        written.trim_end_matches(".toml"),
-        names.iter().map(String::as_str),
-    )
-}
-
-fn by_name(name: &Path) -> Vec<Location> {
-    let path = Path::new(PIPELINES).join(with_toml(name));
-    vec![Location::Disk(path.clone()), Location::Builtin(path)]
-}
-
-fn with_toml(path: &Path) -> PathBuf {
-    match path.extension() {
-        Some(extension) if extension == "toml" => path.to_owned(),
-        _ => path.with_added_extension("toml"),
     }
 }
 

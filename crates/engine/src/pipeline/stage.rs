@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::builtins::Builtins;
 use super::compose::Document;
 use super::de::{Findings, Reader};
 use super::fault::{Fault, Faults, Span};
-use super::source::Builtins;
 use super::tree::{Field, Node, Table};
 use crate::file::Place;
 use crate::registry::{AnyKind, Declared};

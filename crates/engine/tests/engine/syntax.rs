@@ -124,9 +124,7 @@ fn built_in_pipelines_have_the_keys_of_the_checkout() {
     assert_eq!(project.read("artifacts/demo/read/train.txt"), "built in");
     project.write("demo.toml", "extends = 'demo'");
     assert_eq!(project.run("demo.toml"), NONE);
-    for (path, content) in toy::BUILTINS.0 {
-        project.write(path, content);
-    }
+    toy::BUILTINS.0[0].1.extract(project.path("")).unwrap();
     assert_eq!(project.run("demo"), NONE);
     project.write("data/demo/b.txt", "here");
     assert_eq!(project.run("demo"), ["read"]);
@@ -136,9 +134,13 @@ fn a_file_with_a_hint_stops_a_run_but_not_a_plan() {
     let project = Project::new();
     assert_eq!(
         project.plan("own", "read"),
-        "run: cannot find the file `../data/own.txt`: ask the publisher"
+        "run: cannot find the file `../../data/own.txt`: ask the publisher"
     );
-    project.fails("run own", 1, &["pipelines/own.toml:2", "ask the publisher"]);
+    project.fails(
+        "run own",
+        1,
+        &["pipelines/benchmarks/own.toml:2", "ask the publisher"],
+    );
     assert!(!project.path("artifacts").exists());
     project.write("data/own.txt", "bought");
     project.run("own");

@@ -11,13 +11,10 @@ use anyhow::{Result, bail};
 use dsner_engine::*;
 use serde::{Deserialize, Serialize};
 
-pub const BUILTINS: Builtins = Builtins(&[
-    ("pipelines/demo.toml", b"extends = 'recipes/base'\ndescription = 'A small show'\nstages.read.train = '../data/demo/*.txt'\n"),
-    ("pipelines/recipes/base.toml", b"[stages.read]\nkind = 'read'\n"),
-    ("pipelines/own.toml", b"extends = 'demo'\nstages.read.train = { path = '../data/own.txt', hint = 'ask the publisher' }\n"),
-    ("data/demo/a.txt", b"built "),
-    ("data/demo/b.txt", b"in"),
-]);
+pub static BUILTINS: Builtins = Builtins(&[(
+    "",
+    include_dir::include_dir!("$CARGO_MANIFEST_DIR/tests/builtins"),
+)]);
 
 /// Copies files, without their `#` lines, to outputs with different roles.
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,5 @@
+//! What the command line does, as a library.
+
+mod builtins;
+
+pub use builtins::BUILTINS;

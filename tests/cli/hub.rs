@@ -1,0 +1,1 @@
+//! Pretrained models from a stand-in Hub.

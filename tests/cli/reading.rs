@@ -1,0 +1,1 @@
+//! Reading text and annotations as other tools write them.
