@@ -11,6 +11,7 @@ use clap::Parser;
 use crate::arguments::{Arguments, Command};
 
 fn main() -> ExitCode {
+    dsner_device::claim_process();
     let command = Arguments::parse().command;
     logging::start();
     let result = match command {

@@ -20,8 +20,16 @@ pub fn precision_fact(precision: Precision, host: &Host) -> Result<Facts> {
 
 /// Computes in the precision that the key records, whichever machine the job landed on.
 pub fn compute(job: &Job) -> Result<Compute> {
+    // A stage has a process to itself, whichever program started the run.
+    dsner_device::claim_process();
     let precision = serde_json::from_value(job.fact(PRECISION)?.into())?;
-    Compute::new(job.host().device.parse()?, precision)
+    let device = job.host().device.parse()?;
+    let native = Compute::new(device, Precision::Auto)?;
+    if precision == Precision::Bf16 && native.device.is_cuda() && native.precision_name() != "bf16"
+    {
+        tracing::warn!("this GPU only emulates bf16; `precision = \"fp32\"` would be faster");
+    }
+    Compute::new(device, precision)
 }
 
 pub fn revision_fact(encoder: &FolderOrName) -> Result<Facts> {
