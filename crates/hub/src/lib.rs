@@ -1,19 +1,28 @@
 //! Finds a pretrained encoder's files: in a local folder, or on the Hugging Face Hub.
+//!
+//! The Hub's files are kept in the cache of Python's `huggingface_hub`, in its layout and under its
+//! locks. Each is checked against its checksum when it arrives, and again whenever it is used.
+
+mod cache;
+mod checksum;
+mod client;
+mod download;
+mod repository;
+mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    env,
     ffi::OsStr,
     path::{Path, PathBuf},
-    sync::mpsc,
-    thread,
-    time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
-use hf_hub::{HFClient, HFError};
+use anyhow::{Context, Result, ensure};
 
-/// How long the Hub may take to serve a small file. The client has no timeout of its own.
-const PATIENCE: Duration = Duration::from_secs(60);
+use self::{
+    repository::{CONFIG, Repository, lacks},
+    settings::Settings,
+};
 
 #[derive(Clone, Debug)]
 pub enum Source {
@@ -36,11 +45,11 @@ impl Source {
         let Self::Hub { revision, .. } = self else {
             return Ok(None);
         };
-        if revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if cache::is_commit(revision) {
             return Ok(Some(revision.clone()));
         }
         // The Hub's cache keeps each file under `snapshots/COMMIT/`.
-        let config = self.file("config.json")?;
+        let config = self.file(CONFIG)?;
         let commit = config
             .parent()
             .and_then(Path::file_name)
@@ -52,74 +61,17 @@ impl Source {
         ))
     }
 
-    /// The local path of one of the model's files, downloaded unless the Hub's cache has it.
-    pub fn file(&self, file: &'static str) -> Result<PathBuf> {
-        let (name, revision) = match self {
+    /// The local path of one of the model's files, downloaded unless the Hub's cache has it whole.
+    pub fn file(&self, file: &str) -> Result<PathBuf> {
+        match self {
             Self::Folder(folder) => {
                 let path = folder.join(file);
                 ensure!(path.is_file(), lacks(&folder.display().to_string(), file));
-                return Ok(path);
+                Ok(path)
             }
-            Self::Hub { name, revision } => (name, revision),
-        };
-        if let Ok(cached) = download(name, revision, file, true) {
-            return Ok(cached);
-        }
-        let advice = || {
-            format!(
-                "cannot get {file} of `{name}` from the Hugging Face Hub. Check the name and the \
-                 connection, or set `encoder` to a local folder"
-            )
-        };
-        let offline = env::var("HF_HUB_OFFLINE")
-            .unwrap_or_default()
-            .to_lowercase();
-        ensure!(
-            !["1", "on", "yes", "true"].contains(&offline.as_str()),
-            "{}: it is not cached, and HF_HUB_OFFLINE is set",
-            advice()
-        );
-        tracing::info!("downloading {file} of {name}");
-        let (sender, receiver) = mpsc::channel();
-        let request = (name.clone(), revision.clone());
-        thread::spawn(move || {
-            sender
-                .send(download(&request.0, &request.1, file, false))
-                .is_ok()
-        });
-        let patience = if file.ends_with(".safetensors") {
-            PATIENCE * 120
-        } else {
-            PATIENCE
-        };
-        match receiver.recv_timeout(patience) {
-            Ok(Err(HFError::EntryNotFound { .. })) => Err(anyhow!(lacks(name, file))),
-            Ok(result) => result.with_context(advice),
-            Err(_) => Err(anyhow!("no answer in {} s", patience.as_secs()).context(advice())),
+            Self::Hub { name, revision } => {
+                Repository::new(&Settings::from_environment()?, name, revision)?.file(file)
+            }
         }
     }
-}
-
-fn download(name: &str, revision: &str, file: &str, cached_only: bool) -> Result<PathBuf, HFError> {
-    let (owner, name) = hf_hub::split_id(name);
-    let repository = HFClient::builder()
-        .retry_max_attempts(2)
-        .build_sync()?
-        .model(owner, name);
-    repository
-        .download_file()
-        .filename(file)
-        .revision(revision)
-        .local_files_only(cached_only)
-        .send()
-}
-
-fn lacks(model: &str, file: &str) -> String {
-    format!(
-        "`{model}` has no {file}. An encoder needs config.json, tokenizer.json and \
-         model.safetensors. If it is an older checkpoint, convert it, then set `encoder` to \
-         ./converted:\n  python -c 'import sys, transformers as t; [c.from_pretrained(sys.argv[1])\
-         .save_pretrained(\"converted\") for c in (t.AutoTokenizer, t.AutoModel)]' '{}'",
-        model.replace('\'', r"'\''")
-    )
 }
