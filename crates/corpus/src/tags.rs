@@ -1,5 +1,7 @@
 //! Per-word tags to spans, and back.
 
+use std::ops::Range;
+
 use crate::Span;
 
 /// The tag of a word outside every entity.
@@ -7,7 +9,7 @@ pub const OUTSIDE: &str = "O";
 
 /// Where in an entity a tag places its word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Position {
+pub enum Position {
     Begin,
     Inside,
     End,
@@ -36,24 +38,34 @@ pub fn type_of(tag: &str) -> Option<&str> {
     parse(tag).map(|(_, label)| label)
 }
 
-/// Reads IOB1, IOB2, BIOES, BILOU or bare types as conlleval does: a tag that cannot continue the
-/// entity before it starts a new one.
+/// Reads IOB1, IOB2, BIOES, BILOU or bare types.
 pub fn to_spans(tags: &[impl AsRef<str>]) -> Vec<Span> {
-    let mut spans: Vec<Span> = Vec::new();
+    chunks(tags.iter().map(|tag| parse(tag.as_ref())))
+        .into_iter()
+        .map(|(words, label)| Span::new(words, label))
+        .collect()
+}
+
+/// The words and type of each entity, where `None` is `O`. As in conlleval, a tag that cannot
+/// continue the entity before it starts a new one.
+pub fn chunks<T: PartialEq>(
+    tags: impl IntoIterator<Item = Option<(Position, T)>>,
+) -> Vec<(Range<usize>, T)> {
+    let mut chunks: Vec<(Range<usize>, T)> = Vec::new();
     let mut open = false;
-    for (index, tag) in tags.iter().enumerate() {
-        let Some((position, label)) = parse(tag.as_ref()) else {
+    for (index, tag) in tags.into_iter().enumerate() {
+        let Some((position, label)) = tag else {
             open = false;
             continue;
         };
         let continues = open && matches!(position, Position::Inside | Position::End);
-        match spans.last_mut() {
-            Some(last) if continues && last.label == label => last.end = index + 1,
-            _ => spans.push(Span::new(index..index + 1, label)),
+        match chunks.last_mut() {
+            Some((words, last)) if continues && *last == label => words.end = index + 1,
+            _ => chunks.push((index..index + 1, label)),
         }
         open = matches!(position, Position::Begin | Position::Inside);
     }
-    spans
+    chunks
 }
 
 /// One IOB2 tag for each of `words` words. The spans must lie within them and not overlap.

@@ -3,6 +3,7 @@
 //! The same rows always give the same bytes, because the cache compares outputs by their hash.
 
 pub mod parts;
+mod rows;
 mod value;
 
 use std::fs::File;
@@ -31,6 +32,7 @@ const VERSION_KEY: &str = "dsner.format_version";
 #[derive(Debug, Default, Clone)]
 pub struct Table {
     columns: Vec<(String, ArrayRef)>,
+    metadata: Vec<KeyValue>,
     source: Option<PathBuf>,
 }
 
@@ -47,6 +49,21 @@ impl Table {
         self
     }
 
+    /// Adds an entry to the footer of the file. Reading the table does not bring it back.
+    #[must_use]
+    pub fn with_metadata(mut self, key: &str, value: String) -> Self {
+        self.metadata.push(KeyValue::new(key.to_owned(), value));
+        self
+    }
+
+    /// An entry of a file's footer. No rows are read.
+    pub fn metadata(path: impl AsRef<Path>, key: &str) -> Result<Option<String>> {
+        let path = path.as_ref();
+        let file = open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let entries = file.metadata().file_metadata().key_value_metadata();
+        Ok(entry(entries, key).map(str::to_owned))
+    }
+
     pub fn rows(&self) -> usize {
         self.columns.first().map_or(0, |(_, array)| array.len())
     }
@@ -57,16 +74,18 @@ impl Table {
 
     /// A column's values. One that has nulls must be read as an `Option`.
     pub fn column<'a, T: FromColumn<'a>>(&'a self, name: &str) -> Result<Vec<T>> {
-        let table = || {
-            self.source
-                .as_ref()
-                .map_or("the table".into(), |path| path.to_string_lossy())
-        };
         let Some((_, array)) = self.columns.iter().find(|(column, _)| column == name) else {
             let names = self.names().collect::<Vec<_>>().join(", ");
-            bail!("{} has no column `{name}`; it has {names}", table());
+            bail!("{} has no column `{name}`; it has {names}", self.name());
         };
-        value::values(array).with_context(|| format!("cannot read column `{name}` of {}", table()))
+        value::values(array)
+            .with_context(|| format!("cannot read column `{name}` of {}", self.name()))
+    }
+
+    fn name(&self) -> String {
+        self.source
+            .as_ref()
+            .map_or("the table".into(), |path| path.display().to_string())
     }
 
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -94,7 +113,7 @@ impl Table {
     ) -> Result<()> {
         let path = path.as_ref();
         let failed = || format!("cannot read {}", path.display());
-        for batch in open(path, names).with_context(failed)? {
+        for batch in batches(path, names).with_context(failed)? {
             let part = || -> Result<Self> {
                 let batch = batch?;
                 let columns = batch.schema_ref().fields().iter().zip(batch.columns());
@@ -107,6 +126,7 @@ impl Table {
                 Ok(Self {
                     columns: columns.collect::<Result<_>>()?,
                     source: Some(path.to_owned()),
+                    ..Self::default()
                 })
             };
             visit(&part().with_context(failed)?)?;
@@ -115,7 +135,7 @@ impl Table {
     }
 
     fn load(path: &Path, names: Option<&[&str]>) -> Result<Self> {
-        let batches = open(path, names)?;
+        let batches = batches(path, names)?;
         let fields = batches.schema().fields().clone();
         let mut parts: Vec<Vec<ArrayRef>> = fields
             .iter()
@@ -133,6 +153,7 @@ impl Table {
         Ok(Self {
             columns: columns.collect::<Result<_>>()?,
             source: Some(path.to_owned()),
+            ..Self::default()
         })
     }
 
@@ -152,9 +173,14 @@ impl Table {
     }
 }
 
-fn open(path: &Path, names: Option<&[&str]>) -> Result<ParquetRecordBatchReader> {
+fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
     check_version(builder.metadata().file_metadata().key_value_metadata())?;
+    Ok(builder)
+}
+
+fn batches(path: &Path, names: Option<&[&str]>) -> Result<ParquetRecordBatchReader> {
+    let builder = open(path)?;
     let mask = match names {
         Some(names) => {
             let wanted: Result<Vec<_>, _> = names
@@ -179,12 +205,13 @@ fn in_memory(stored: &DataType) -> DataType {
     }
 }
 
+fn entry<'a>(metadata: Option<&'a Vec<KeyValue>>, key: &str) -> Option<&'a str> {
+    let entry = metadata?.iter().find(|entry| entry.key == key)?;
+    entry.value.as_deref()
+}
+
 pub(crate) fn check_version(metadata: Option<&Vec<KeyValue>>) -> Result<()> {
-    let entry = metadata
-        .into_iter()
-        .flatten()
-        .find(|entry| entry.key == VERSION_KEY);
-    if let Some(version) = entry.and_then(|entry| entry.value.as_deref()) {
+    if let Some(version) = entry(metadata, VERSION_KEY) {
         ensure!(
             version
                 .parse()
@@ -231,7 +258,7 @@ impl TableWriter {
         })
     }
 
-    /// Writes `table` as a row group. The first one fixes the columns, even if it has no rows.
+    /// Writes `table` as a row group. The first fixes the columns and metadata, even without rows.
     /// Readers are slow on tiny row groups, so gather some thousands of rows for each call.
     pub fn append(&mut self, table: &Table) -> Result<()> {
         self.write_group(table)
@@ -242,10 +269,13 @@ impl TableWriter {
         let batch = table.batch()?;
         let (writer, schema) = match &mut self.started {
             Some(started) => started,
-            empty => empty.insert((
-                parquet_writer(self.file.try_clone()?, batch.schema())?,
-                batch.schema(),
-            )),
+            empty => {
+                let mut writer = parquet_writer(self.file.try_clone()?, batch.schema())?;
+                for entry in &table.metadata {
+                    writer.append_key_value_metadata(entry.clone());
+                }
+                empty.insert((writer, batch.schema()))
+            }
         };
         ensure!(
             *schema == batch.schema(),

@@ -6,6 +6,8 @@ use std::{
 };
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::{Table, TableWriter};
 
@@ -41,6 +43,14 @@ impl Parts {
         writer.append(table)
     }
 
+    pub fn append_rows<'de, T: Serialize + Deserialize<'de>>(
+        &mut self,
+        first_step: usize,
+        rows: &[T],
+    ) -> Result<()> {
+        self.append(first_step, &Table::from_rows(rows)?)
+    }
+
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         files(&self.folder)
     }
@@ -69,4 +79,13 @@ pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     });
     paths.sort();
     Ok(paths)
+}
+
+/// The rows of all finished parts, in order.
+pub fn read_rows<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    for path in files(folder)? {
+        rows.extend(Table::read_rows(path)?);
+    }
+    Ok(rows)
 }

@@ -3,9 +3,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use dsner_corpus::store;
+use dsner_corpus::table::parts::{self, Parts};
 use dsner_corpus::table::{FORMAT_VERSION, Table, TableWriter};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::KeyValue;
+use serde::{Deserialize, Serialize};
 
 use crate::{Scratch, assert_fails, words};
 
@@ -89,7 +91,10 @@ fn an_empty_table_keeps_its_columns_and_a_ragged_one_is_refused() {
     let scratch = Scratch::new();
     let path = scratch.path("a.parquet");
     let empty = Table::new().with("word", Vec::<String>::new());
+    let empty = empty.with_metadata("origin", "a test".into());
     empty.write(&path).unwrap();
+    assert_eq!(Table::metadata(&path, "origin").unwrap().unwrap(), "a test");
+    assert_eq!(Table::metadata(&path, "absent").unwrap(), None);
     assert_eq!(
         Table::read(&path).unwrap().column::<&str>("word").unwrap(),
         [""; 0]
@@ -135,5 +140,82 @@ fn text_and_labels_read_back_as_sentences() {
     assert_fails(
         store::write_text(&path, &[vec![]]),
         &["sentence 0 has no words"],
+    );
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Teacher,
+    Student,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct Logged<'a> {
+    step: usize,
+    role: Role,
+    label: Option<&'a str>,
+    loss: f64,
+    kept: Option<bool>,
+    target: Option<Vec<f32>>,
+    pieces: Vec<u32>,
+}
+
+#[test]
+fn rows_give_the_bytes_that_columns_give_and_read_back() {
+    let scratch = Scratch::new();
+    let logged = |step, role, label, target| Logged {
+        step,
+        role,
+        label,
+        loss: 0.5,
+        kept: None,
+        target,
+        pieces: vec![7; step],
+    };
+    let rows = [
+        logged(0, Role::Teacher, Some("O"), None),
+        logged(2, Role::Student, None, Some(vec![0.25])),
+    ];
+    let (path, by_columns) = (scratch.path("a.parquet"), scratch.path("b.parquet"));
+    Table::write_rows(&path, &rows).unwrap();
+    let columns = Table::new()
+        .with("step", [0_usize, 2])
+        .with("role", ["teacher", "student"])
+        .with("label", [Some("O"), None])
+        .with("loss", [0.5_f64, 0.5])
+        .with("kept", [None::<bool>, None])
+        .with("target", [None, Some(vec![0.25_f32])])
+        .with("pieces", [vec![], vec![7_u32, 7]]);
+    columns.write(&by_columns).unwrap();
+    assert_eq!(
+        std::fs::read(&path).unwrap(),
+        std::fs::read(by_columns).unwrap()
+    );
+    let table = Table::read(&path).unwrap();
+    assert_eq!(table.to_rows::<Logged>().unwrap(), rows);
+
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Newer {
+        step: u32,
+        #[serde(default)]
+        trusted: bool,
+    }
+    let mut log = Parts::resume(scratch.path("log"), 0).unwrap();
+    log.append_rows::<Logged>(0, &[]).unwrap();
+    log.append_rows(0, &rows).unwrap();
+    log.close().unwrap();
+    let read: Vec<Newer> = parts::read_rows(&scratch.path("log")).unwrap();
+    let trusted = false;
+    assert_eq!(read, [0, 2].map(|step| Newer { step, trusted }));
+
+    #[derive(Debug, Deserialize)]
+    struct NeverNull {
+        #[expect(dead_code)]
+        label: String,
+    }
+    assert_fails(
+        Table::read_rows::<NeverNull>(&path),
+        &["a.parquet", "label"],
     );
 }

@@ -1,0 +1,89 @@
+//! Structs as the rows of a table: each field is a column of the same name.
+//!
+//! A field may be a number, a boolean, a string, an enum without data, or an `Option` or `Vec` of one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arrow::datatypes::{DataType, Field, FieldRef};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_arrow::Deserializer;
+use serde_arrow::marrow::view::View;
+use serde_arrow::schema::{SchemaLike, TracingOptions};
+
+use super::{Table, open};
+
+impl Table {
+    /// `Deserialize` gives the columns their types, even where there are no rows or only nulls.
+    pub fn from_rows<'de, T: Serialize + Deserialize<'de>>(rows: &[T]) -> Result<Self> {
+        let fields = fields_of::<T>()?;
+        let names = fields.iter().map(|field| field.name().clone());
+        Ok(Self {
+            columns: names.zip(serde_arrow::to_arrow(&fields, rows)?).collect(),
+            ..Self::default()
+        })
+    }
+
+    /// Columns that `T` lacks are passed over. A field that the table lacks must be an `Option` or
+    /// have `#[serde(default)]`. A `&str` borrows from the table.
+    pub fn to_rows<'a, T: Deserialize<'a>>(&'a self) -> Result<Vec<T>> {
+        let (mut fields, mut views) = (Vec::new(), Vec::<View>::new());
+        for (name, array) in &self.columns {
+            fields.push((&*nullable(name, array.data_type().clone())).try_into()?);
+            views.push(array.as_ref().try_into()?);
+        }
+        Deserializer::from_marrow(&fields, &views)
+            .and_then(Vec::deserialize)
+            .with_context(|| format!("cannot read the rows of {}", self.name()))
+    }
+
+    pub fn write_rows<'de, T: Serialize + Deserialize<'de>>(
+        path: impl AsRef<Path>,
+        rows: &[T],
+    ) -> Result<()> {
+        Self::from_rows(rows)?.write(path)
+    }
+
+    /// As [`to_rows`](Self::to_rows), decompressing only the columns that `T` has.
+    pub fn read_rows<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<Vec<T>> {
+        let path = path.as_ref();
+        let stored = open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let fields = fields_of::<T>()?;
+        let names: Vec<&str> = fields
+            .iter()
+            .map(|field| field.name().as_str())
+            .filter(|name| stored.schema().index_of(name).is_ok())
+            .collect();
+        let mut rows = Vec::new();
+        Self::each_part(path, Some(&names), |part| {
+            rows.extend(part.to_rows()?);
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+}
+
+fn fields_of<'de, T: Deserialize<'de>>() -> Result<Vec<FieldRef>> {
+    let options = TracingOptions::default().enums_without_data_as_strings(true);
+    let traced = Vec::<FieldRef>::from_type::<T>(options)?;
+    let fields = traced
+        .iter()
+        .map(|field| nullable(field.name(), stored(field.data_type())));
+    Ok(fields.collect())
+}
+
+fn nullable(name: &str, kind: DataType) -> FieldRef {
+    Arc::new(Field::new(name, kind, true))
+}
+
+/// The type that [`Table::with`] gives such values, so that both ways write the same bytes.
+fn stored(traced: &DataType) -> DataType {
+    match traced {
+        kind if kind.is_integer() => DataType::Int64,
+        DataType::Dictionary(..) => DataType::LargeUtf8,
+        DataType::LargeList(item) => DataType::new_list(stored(item.data_type()), true),
+        other => other.clone(),
+    }
+}
