@@ -2,12 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
-use dsner_audit::{history::FOLLOWED, log::Outcome};
-use dsner_corpus::dictionary::DictionaryFile;
-use dsner_device::Device;
+use clap::{Parser, Subcommand};
 
-use crate::commands::{matching::Match, reading::Reading, score::Score, tag::Tag};
+use crate::commands::{
+    audit::Audit,
+    cache::{Gc, Runs},
+    common::Hardware,
+    init::Init,
+    matching::Match,
+    pipeline::{Plan, Run},
+    score::Score,
+    tag::Tag,
+};
 
 /// Trains a named-entity tagger from text and a dictionary, with no annotated training data.
 #[derive(Parser)]
@@ -73,142 +79,4 @@ pub enum Command {
     /// Run one stage from its job file; `run` starts this
     #[command(hide = true)]
     Stage { job: PathBuf },
-}
-
-#[derive(Args)]
-pub struct Cache {
-    /// The cache of stage results
-    #[arg(long, value_name = "DIR", default_value = "artifacts")]
-    pub artifacts: PathBuf,
-}
-
-#[derive(Args)]
-pub struct Hardware {
-    /// auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto")]
-    pub device: Device,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Executor {
-    Local,
-    Slurm,
-}
-
-#[derive(Args)]
-pub struct Chosen {
-    /// A TOML file, or a name in ./pipelines or among the built-in ones
-    pub pipeline: PathBuf,
-    /// Override a parameter of one stage, or of every stage of a kind
-    #[arg(long, value_name = "STAGE.KEY=VALUE")]
-    pub set: Vec<String>,
-    /// Where stages run. Under Slurm, a stage's `resources` choose its device
-    #[arg(long, default_value = "local")]
-    pub executor: Executor,
-    #[command(flatten)]
-    pub hardware: Hardware,
-    #[command(flatten)]
-    pub cache: Cache,
-}
-
-#[derive(Args)]
-pub struct Run {
-    #[command(flatten)]
-    pub chosen: Chosen,
-    /// Stop after this stage, running only what it needs
-    #[arg(long, value_name = "STAGE")]
-    pub until: Option<String>,
-    /// Run this stage even if it is cached
-    #[arg(long, value_name = "STAGE")]
-    pub force: Vec<String>,
-    /// Run this many stages at once, sharing the cores [default: 1, or 100 under Slurm]
-    #[arg(long, value_name = "N")]
-    pub jobs: Option<usize>,
-}
-
-#[derive(Args)]
-pub struct Plan {
-    #[command(flatten)]
-    pub chosen: Chosen,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
-pub struct Runs {
-    /// List this pipeline's runs only
-    pub pipeline: Option<PathBuf>,
-    /// Drop a run's record, so that `gc` may free its results
-    #[arg(long, value_name = "ID")]
-    pub forget: Option<String>,
-    #[command(flatten)]
-    pub cache: Cache,
-}
-
-#[derive(Args)]
-pub struct Gc {
-    /// Say what would be freed, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// First forget all but each pipeline's N latest runs
-    #[arg(long, value_name = "N")]
-    pub keep: Option<usize>,
-    #[command(flatten)]
-    pub cache: Cache,
-}
-
-#[derive(Args)]
-pub struct Init {
-    /// The folder for pipeline.toml; its name becomes the pipeline's
-    pub dir: PathBuf,
-    /// The text to learn from: a file, a folder or a glob
-    #[arg(long, value_name = "FILE")]
-    pub text: PathBuf,
-    /// Name lists: one type each, or tables of name and type
-    #[arg(long, value_name = "[TYPE=]PATH", required = true, num_args = 1..)]
-    pub dict: Vec<DictionaryFile>,
-    /// Labelled sentences that choose the model and its decoding; a hundred already help
-    #[arg(long, value_name = "FILE")]
-    pub dev: Option<PathBuf>,
-    /// Labelled sentences that measure accuracy
-    #[arg(long, value_name = "FILE")]
-    pub test: Option<PathBuf>,
-    #[command(flatten)]
-    pub reading: Reading,
-}
-
-#[derive(Args)]
-pub struct Audit {
-    /// A pipeline that has been run, or is running
-    pub pipeline: PathBuf,
-    /// A run that `dsner runs` lists [default: the latest]
-    #[arg(long, value_name = "ID")]
-    pub run: Option<String>,
-    /// In a sweep, the stage to audit, as `run` lists it
-    #[arg(long, value_name = "STAGE")]
-    pub stage: Option<String>,
-    /// List the decisions of this iteration, counted from 1
-    #[arg(long, value_name = "N")]
-    pub iteration: Option<usize>,
-    /// List the decisions on this word or phrase, in any case
-    #[arg(long, value_name = "W", allow_hyphen_values = true)]
-    pub word: Option<String>,
-    /// List the decisions on this sentence, counted from 0
-    #[arg(long, value_name = "ID")]
-    pub sentence: Option<usize>,
-    /// List the decisions whose distant, teacher's or trained label is of this type
-    #[arg(long = "type", value_name = "TYPE")]
-    pub label: Option<String>,
-    /// List the decisions with this outcome
-    #[arg(long, value_parser = PossibleValuesParser::new(Outcome::NAMES.into_iter().chain([FOLLOWED])))]
-    pub outcome: Option<String>,
-    /// Print JSON
-    #[arg(long, conflicts_with = "csv")]
-    pub json: bool,
-    /// Print CSV
-    #[arg(long)]
-    pub csv: bool,
-    #[command(flatten)]
-    pub cache: Cache,
 }

@@ -2,7 +2,11 @@
 
 use std::{fmt, io};
 
-use tracing::{Event, Level, Subscriber};
+use dsner_engine::terminal::printable;
+use tracing::{
+    Event, Level, Subscriber,
+    field::{Field, Visit},
+};
 use tracing_subscriber::{
     filter::Targets,
     fmt::{FmtContext, FormatEvent, FormatFields, format::Writer},
@@ -21,6 +25,19 @@ pub fn start() {
         .init();
 }
 
+/// An event's message, and then any other fields.
+#[derive(Default)]
+struct Text(String);
+
+impl Visit for Text {
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.0 += &match field.name() {
+            "message" => format!("{value:?}"),
+            name => format!(" {name}={value:?}"),
+        };
+    }
+}
+
 struct Plain;
 
 impl<S, N> FormatEvent<S, N> for Plain
@@ -30,7 +47,7 @@ where
 {
     fn format_event(
         &self,
-        context: &FmtContext<'_, S, N>,
+        _: &FmtContext<'_, S, N>,
         mut writer: Writer<'_>,
         event: &Event<'_>,
     ) -> fmt::Result {
@@ -39,7 +56,8 @@ where
             Level::WARN => writer.write_str("warning: ")?,
             _ => {}
         }
-        context.format_fields(writer.by_ref(), event)?;
-        writeln!(writer)
+        let mut text = Text::default();
+        event.record(&mut text);
+        writeln!(writer, "{}", printable(&text.0))
     }
 }

@@ -1,113 +1,60 @@
 //! `audit`: queries the log of a finished, running or interrupted training.
 
-use std::{fmt::Display, io, path::PathBuf};
+use std::{fmt::Display, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use dsner::BUILTINS;
+use anyhow::{Result, ensure};
+use clap::{Args, builder::PossibleValuesParser};
+use dsner::Project;
 use dsner_audit::{
-    Paths, Subject, Summary,
-    history::Query,
-    log::DEV_SCORES,
-    mentions::{PREDICTIONS, Predictions},
+    Outcome, Summary,
+    history::{FOLLOWED, Query},
     suggestions::DEFAULT_COUNT,
 };
-use dsner_engine::{Pipeline, StageFolder, Store};
 use serde::Serialize;
-use serde_json::Value;
 
 use super::{
     audit_text::{History, MentionHistory, Overview, Tallies},
-    print,
+    common::Cache,
+    output::{print, print_csv},
 };
-use crate::arguments::Audit;
 
-const SELF_TRAIN: &str = "self_train";
-const MEAN_TEACHER: &str = "mean_teacher";
-
-/// The audited stage, and the way to the others of its run.
-struct Audited {
-    store: Store,
-    pipeline: String,
-    stage: StageFolder,
-}
-
-impl Audited {
-    fn find(arguments: &Audit) -> Result<Self> {
-        let store = Store::open(&arguments.cache.artifacts)?;
-        let pipeline = Pipeline::name_of(&arguments.pipeline, BUILTINS)?;
-        let run = arguments.run.as_deref();
-        let runs = store.runs(Some(&pipeline))?.0;
-        let mut asked = runs
-            .iter()
-            .rev()
-            .filter(|recorded| run.is_none_or(|id| id == recorded.id.to_string()));
-        let trained = asked.find_map(|recorded| {
-            [SELF_TRAIN, MEAN_TEACHER]
-                .into_iter()
-                .find(|kind| recorded.stage(kind).is_some())
-        });
-        let wanted = arguments.stage.as_deref().or(trained).unwrap_or(SELF_TRAIN);
-        let stage = match store.work_folder(&pipeline, run, wanted)? {
-            Some(unfinished) => {
-                tracing::info!(
-                    "run {} has not finished training; this is its log so far",
-                    unfinished.run
-                );
-                unfinished
-            }
-            None => store.stage_folder(&pipeline, run, wanted)?,
-        };
-        Ok(Self {
-            store,
-            pipeline,
-            stage,
-        })
-    }
-
-    /// A file of the stage `other`, in the same run and the same combination of a sweep.
-    fn file_of(&self, other: &str, file: &str) -> Option<PathBuf> {
-        let combination = self
-            .stage
-            .stage
-            .find('@')
-            .map_or("", |at| &self.stage.stage[at..]);
-        let folder = self.store.stage_folder(
-            &self.pipeline,
-            Some(&self.stage.run.to_string()),
-            &format!("{other}{combination}"),
-        );
-        Some(folder.ok()?.path.join(file)).filter(|path| path.exists())
-    }
-
-    fn subject(&self) -> Result<Subject> {
-        let StageFolder { path, inputs, .. } = &self.stage;
-        ensure!(
-            inputs.contains_key("models") && inputs.contains_key("labels"),
-            "`{}` keeps no log to audit; name a {SELF_TRAIN} or {MEAN_TEACHER} stage",
-            self.stage.stage
-        );
-        ensure!(
-            path.join(DEV_SCORES).exists(),
-            "self-training has stored nothing yet"
-        );
-        let input = |name: &str| {
-            inputs
-                .get(name)
-                .and_then(|paths| paths.first())
-                .context("the run's record is incomplete")
-        };
-        Subject::open(Paths {
-            log: path,
-            text: input("train")?,
-            distant: input("labels")?,
-            gold: self.file_of("corpus", "gold_labels.parquet").as_deref(),
-            entries: self.file_of("match", "entries.parquet").as_deref(),
-        })
-    }
+#[derive(Args)]
+pub struct Audit {
+    /// A pipeline that has been run, or is running
+    pub pipeline: PathBuf,
+    /// A run that `dsner runs` lists [default: the latest]
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// In a sweep, the stage to audit, as `run` lists it
+    #[arg(long, value_name = "STAGE")]
+    pub stage: Option<String>,
+    /// List the decisions of this iteration, counted from 1
+    #[arg(long, value_name = "N")]
+    pub iteration: Option<usize>,
+    /// List the decisions on this word or phrase, in any case
+    #[arg(long, value_name = "W", allow_hyphen_values = true)]
+    pub word: Option<String>,
+    /// List the decisions on this sentence, counted from 0
+    #[arg(long, value_name = "ID")]
+    pub sentence: Option<usize>,
+    /// List the decisions whose distant, teacher's or trained label is of this type
+    #[arg(long = "type", value_name = "TYPE")]
+    pub label: Option<String>,
+    /// List the decisions with this outcome
+    #[arg(long, value_parser = PossibleValuesParser::new(Outcome::NAMES.into_iter().chain([FOLLOWED])))]
+    pub outcome: Option<String>,
+    /// Print JSON
+    #[arg(long, conflicts_with = "csv")]
+    pub json: bool,
+    /// Print CSV
+    #[arg(long)]
+    pub csv: bool,
+    #[command(flatten)]
+    pub cache: Cache,
 }
 
 pub fn audit(arguments: Audit) -> Result<()> {
-    let audited = Audited::find(&arguments)?;
+    let project = Project::open(&arguments.pipeline, &arguments.cache.settings(&[]))?;
     let query = Query {
         iteration: arguments.iteration,
         word: arguments.word.clone(),
@@ -116,48 +63,36 @@ pub fn audit(arguments: Audit) -> Result<()> {
         outcome: arguments.outcome.clone(),
     };
     let wants_summary = query == Query::default();
-    if audited.stage.inputs.contains_key("mentions") {
-        let truth = audited.file_of("mentions", "truth.parquet");
-        let predictions =
-            Predictions::open(&audited.stage.path.join(PREDICTIONS), truth.as_deref())?;
-        if wants_summary {
+    match project.audit(arguments.run.as_deref(), arguments.stage.as_deref())? {
+        dsner::Audit::Mentions(predictions) if wants_summary => {
             let tallies = predictions.tallies();
-            return show(&arguments, &tallies, Tallies(&tallies));
+            show(&arguments, &tallies, Tallies(&tallies))
         }
-        let rows = predictions.history(&query)?;
-        return show(&arguments, &rows, MentionHistory(&rows));
-    }
-    let subject = audited.subject()?;
-    if wants_summary {
-        let summary = Summary::of(&subject, DEFAULT_COUNT)?;
-        ensure!(
-            !summary.outcomes.is_empty(),
-            "self-training has stored nothing yet; try again in a few minutes"
-        );
-        if arguments.json {
-            return print(serde_json::to_string_pretty(&summary)?);
+        dsner::Audit::Mentions(predictions) => {
+            let rows = predictions.history(&query)?;
+            show(&arguments, &rows, MentionHistory(&rows))
         }
-        return show(
-            &arguments,
-            &summary.outcomes,
-            Overview {
-                summary: &summary,
-                report: audited.file_of("audit", "report.html"),
-            },
-        );
+        dsner::Audit::Words { input, report } if wants_summary => {
+            let summary = &Summary::of(&input, DEFAULT_COUNT)?;
+            ensure!(
+                !summary.outcomes.is_empty(),
+                "self-training has stored nothing yet; try again in a few minutes"
+            );
+            if arguments.json {
+                return print(serde_json::to_string_pretty(summary)?);
+            }
+            show(&arguments, &summary.outcomes, Overview { summary, report })
+        }
+        dsner::Audit::Words { input, .. } => {
+            let (input, events) = (&input, &input.history(&query)?);
+            if events.is_empty() {
+                tracing::info!(
+                    "the log holds no such decision; a short run does not visit every sentence"
+                );
+            }
+            show(&arguments, events, History { input, events })
+        }
     }
-    let events = subject.history(&query)?;
-    if events.is_empty() {
-        tracing::info!("the log holds no such decision; a short run does not visit every sentence");
-    }
-    show(
-        &arguments,
-        &events,
-        History {
-            subject: &subject,
-            events: &events,
-        },
-    )
 }
 
 fn show(arguments: &Audit, rows: &[impl Serialize], text: impl Display) -> Result<()> {
@@ -165,34 +100,5 @@ fn show(arguments: &Audit, rows: &[impl Serialize], text: impl Display) -> Resul
         (true, _) => print(serde_json::to_string(rows)?),
         (_, true) => print_csv(rows),
         _ => print(text),
-    }
-}
-
-fn print_csv(rows: &[impl Serialize]) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for (number, row) in rows.iter().enumerate() {
-        // Through text, so that a single-precision number keeps its short form.
-        let fields: serde_json::Map<String, Value> =
-            serde_json::from_str(&serde_json::to_string(row)?)?;
-        if number == 0 {
-            writer.write_record(fields.keys())?;
-        }
-        writer.write_record(fields.values().map(cell))?;
-    }
-    Ok(io::Write::write_all(
-        &mut io::stdout(),
-        &writer.into_inner()?,
-    )?)
-}
-
-/// A leading apostrophe keeps a spreadsheet from running text as a formula.
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{text}")
-        }
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
     }
 }

@@ -7,19 +7,14 @@ use std::{
 };
 
 use dsner_audit::{
-    Subject, Summary,
+    AuditInput, Summary,
     history::Event,
     mentions::{Prediction, Tally},
     suggestions::Suggestion,
 };
-use dsner_engine::table;
+use dsner_engine::{table, terminal::printable_line};
 
 const SHOWN_SUGGESTIONS: usize = 10;
-
-/// Users' text, without the control characters that a terminal would obey.
-fn plain(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
 
 fn optional(value: Option<impl Display>, digits: usize) -> String {
     value.map_or("-".into(), |value| format!("{value:.digits$}"))
@@ -33,7 +28,7 @@ pub struct Overview<'a> {
 impl Display for Overview<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for finding in &self.summary.findings {
-            writeln!(f, "Warning: {}\n", plain(finding))?;
+            writeln!(f, "Warning: {}\n", printable_line(finding))?;
         }
         self.outcomes(f)?;
         if !self.summary.components.is_empty() {
@@ -108,13 +103,13 @@ impl Overview<'_> {
                 ],
             );
         }
-        let judged = |count| optional((!self.summary.quality.is_empty()).then_some(count), 0);
+        let labelled = |count| optional((!self.summary.quality.is_empty()).then_some(count), 0);
         let rows = totals.into_iter().map(|(name, [changed, helped, harmed])| {
             [
                 name.into(),
                 changed.to_string(),
-                judged(helped),
-                judged(harmed),
+                labelled(helped),
+                labelled(harmed),
             ]
         });
         writeln!(f, "\nEntity-word decisions that each component changed")?;
@@ -192,18 +187,18 @@ fn suggestions(f: &mut Formatter<'_>, title: &str, all: &[Suggestion]) -> fmt::R
     )?;
     let rows = all.iter().take(SHOWN_SUGGESTIONS).map(|found| {
         [
-            plain(&found.name),
-            plain(&found.r#type),
+            found.name.clone(),
+            found.r#type.clone(),
             found.support.to_string(),
             found.against.to_string(),
-            plain(&found.example),
+            found.example.clone(),
         ]
     });
     table::write(f, ["name", "type", "for", "against", "example"], rows)
 }
 
 pub struct History<'a> {
-    pub subject: &'a Subject,
+    pub input: &'a AuditInput,
     pub events: &'a [Event<'a>],
 }
 
@@ -214,7 +209,7 @@ impl Display for History<'_> {
             writeln!(
                 f,
                 "Sentence {id}: {}",
-                plain(&self.subject.sentence(id).join(" "))
+                printable_line(&self.input.sentence(id).join(" "))
             )?;
             let rows = events.iter().map(|event| {
                 let entry = event
@@ -222,15 +217,15 @@ impl Display for History<'_> {
                     .map(|entry| format!(" from {entry:?}"))
                     .unwrap_or_default();
                 [
-                    format!("{} {}", event.word_index, plain(event.word)),
-                    format!("{}{entry}", plain(event.distant_label.unwrap_or("unknown"))),
-                    plain(event.gold_label.unwrap_or("-")),
+                    format!("{} {}", event.word_index, event.word),
+                    format!("{}{entry}", event.distant_label.unwrap_or("unknown")),
+                    event.gold_label.unwrap_or("-").to_owned(),
                     event.iteration.to_string(),
                     event.network.into(),
-                    plain(event.teacher_label),
+                    event.teacher_label.to_owned(),
                     format!("{:.3}", event.confidence),
                     optional(event.uncertainty, 4),
-                    plain(&event.reason),
+                    event.reason.clone(),
                 ]
             });
             let header = [
@@ -258,7 +253,7 @@ impl Display for Tallies<'_> {
         let rows = self.0.iter().map(|row| {
             [
                 row.iteration.to_string(),
-                plain(row.r#type.unwrap_or("all")),
+                row.r#type.unwrap_or("all").to_owned(),
                 row.mentions.to_string(),
                 row.flips.to_string(),
                 format!("{:.3}", row.mean_confidence),
@@ -285,15 +280,15 @@ pub struct MentionHistory<'a>(pub &'a [&'a Prediction]);
 
 impl Display for MentionHistory<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let known = |name: &Option<String>| plain(name.as_deref().unwrap_or("-"));
+        let known = |name: &Option<String>| name.as_deref().unwrap_or("-").to_owned();
         let rows = self.0.iter().map(|row| {
             [
                 row.sentence_id.to_string(),
-                format!("{} {}", row.word_index, plain(&row.mention)),
+                format!("{} {}", row.word_index, row.mention),
                 known(&row.given_type),
                 known(&row.true_type),
                 row.iteration.to_string(),
-                plain(&row.teacher_type),
+                row.teacher_type.clone(),
                 format!("{:.3}", row.confidence),
             ]
         });

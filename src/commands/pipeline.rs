@@ -1,65 +1,105 @@
 //! `run` and `plan`.
 
-use std::env;
+use std::{env, path::PathBuf};
 
-use anyhow::{Result, bail};
-use dsner::BUILTINS;
-use dsner_device::{Compute, Device, Precision};
-use dsner_engine::{ChildCommand, Error, Executor, Host, Pipeline, RunOptions, Store};
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use dsner::{ChildCommand, Project, RunSettings, Stop};
 
-use super::print;
-use crate::arguments::{self, Chosen, Plan, Run};
+use super::{
+    common::{Cache, Hardware},
+    output::print,
+};
 
-const DOWNLOADS: &str = "data/downloads";
-/// Clusters limit how many jobs a user may have in the queue.
-const SLURM_JOBS: usize = 100;
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Executor {
+    Local,
+    Slurm,
+}
 
-fn open(chosen: &Chosen) -> Result<(Pipeline, Store, Host)> {
-    let pipeline = Pipeline::load(
-        &chosen.pipeline,
-        &chosen.set,
-        &dsner_stages::registry(),
-        BUILTINS,
-    )?;
-    let host = match (chosen.executor, chosen.hardware.device) {
-        (arguments::Executor::Local, device) => {
-            let device = device.resolve()?;
-            let native = Compute::new(device, Precision::Auto)?.precision_name();
-            tracing::info!("device: {device}, where precision auto is {native}");
-            Host { device: device.to_string(), executor: Executor::Local }
+#[derive(Args)]
+pub struct Chosen {
+    /// A project's folder, a TOML file, or a name in ./pipelines or among the built-in ones
+    pub pipeline: PathBuf,
+    /// Override a parameter of one stage, or of every stage of a kind
+    #[arg(long, value_name = "STAGE.KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Where stages run. Under Slurm, a stage's `resources` choose its device
+    #[arg(long, default_value = "local")]
+    pub executor: Executor,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub cache: Cache,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub chosen: Chosen,
+    /// Stop after this stage, running only what it needs
+    #[arg(long, value_name = "STAGE")]
+    pub until: Option<String>,
+    /// Run this stage even if it is cached
+    #[arg(long, value_name = "STAGE")]
+    pub force: Vec<String>,
+    /// Run this many stages at once, sharing the cores [default: 1, or 100 under Slurm]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub chosen: Chosen,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Chosen {
+    fn project(&self) -> Result<Project> {
+        Project::open(&self.pipeline, &self.cache.settings(&self.set))
+    }
+
+    fn executor(&self) -> dsner::Executor {
+        match self.executor {
+            Executor::Local => dsner::Executor::Local,
+            Executor::Slurm => dsner::Executor::Slurm,
         }
-        (arguments::Executor::Slurm, Device::Auto) => Host { executor: Executor::Slurm, ..Host::default() },
-        _ => bail!(Error::Usage("--device does not apply under Slurm; ask for a GPU with `--set warm_up.resources.gpus=1` and the like".into())),
-    };
-    Ok((pipeline, Store::open(&chosen.cache.artifacts)?, host))
+    }
+}
+
+/// Runs stages as children of this program, in the terminal, until Ctrl-C.
+pub fn run_settings() -> Result<RunSettings> {
+    Ok(RunSettings {
+        stop: Stop::on_signals()?,
+        console: true,
+        ..RunSettings::new(ChildCommand::new(env::current_exe()?, ["stage"]))
+    })
 }
 
 pub fn run(arguments: Run) -> Result<()> {
-    let (pipeline, store, host) = open(&arguments.chosen)?;
-    let child = ChildCommand::new(env::current_exe()?, ["stage"]);
-    let (jobs, gpus) = match host.executor {
-        Executor::Local => (1, arguments.chosen.hardware.device.gpus()),
-        Executor::Slurm => (SLURM_JOBS, Vec::new()),
-    };
-    let options = RunOptions {
-        jobs: arguments.jobs.unwrap_or(jobs),
-        gpus: gpus.iter().map(Device::to_string).collect(),
+    let chosen = arguments.chosen;
+    let report = chosen.project()?.run(&RunSettings {
+        device: chosen.hardware.device,
+        executor: chosen.executor(),
         until: arguments.until,
         force: arguments.force,
-        forecast: Some(dsner_stages::forecast),
-        ..RunOptions::new(host, DOWNLOADS, child)
-    };
-    let report = dsner_engine::run(&pipeline, &store, &options)?;
+        jobs: arguments.jobs,
+        ..run_settings()?
+    })?;
     // A failed stage outranks a closed pipe.
     let printed = print(&report);
     report.check()?;
     printed
 }
 
-pub fn plan(arguments: Plan) -> Result<()> {
-    let (pipeline, store, host) = open(&arguments.chosen)?;
-    let plan = dsner_engine::plan(&pipeline, &store, &host)?;
-    if arguments.json {
+pub fn plan(Plan { chosen, json }: Plan) -> Result<()> {
+    let plan = chosen
+        .project()?
+        .plan(chosen.hardware.device, chosen.executor())?;
+    if json {
         print(serde_json::to_string_pretty(&plan)?)
     } else {
         print(plan)

@@ -2,25 +2,29 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
-use dsner::BUILTINS;
-use dsner_device::{Compute, Precision};
-use dsner_engine::{Pipeline, Store};
-use dsner_stages::{Tagger, tag::tag_records};
+use dsner::{Error, Project, Tagger, is_model_folder};
+use dsner_stages::tag::tag_records;
 
+use super::common::{Cache, Hardware};
 use super::reading::{Labelling, open};
-use crate::arguments::{Cache, Hardware};
 
 #[derive(Args)]
 pub struct Tag {
-    /// An exported model folder, or a pipeline that has been run
+    /// An exported model folder, or a pipeline that has been run as it now stands
     pub model: PathBuf,
     /// A file, a folder, a glob, or - for standard input
     pub file: PathBuf,
     /// In a sweep, the stage that exported the model, as `run` lists it
     #[arg(long, value_name = "STAGE", default_value = "export")]
     pub stage: String,
+    /// Use the model of a run that `dsner runs` lists, whatever has changed since
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// Use the model that was trained with this override
+    #[arg(long, value_name = "STAGE.KEY=VALUE", conflicts_with = "run")]
+    pub set: Vec<String>,
     #[command(flatten)]
     pub labelling: Labelling,
     #[command(flatten)]
@@ -29,21 +33,31 @@ pub struct Tag {
     pub cache: Cache,
 }
 
+impl Tag {
+    fn model_folder(&self) -> Result<PathBuf> {
+        if is_model_folder(&self.model)? {
+            ensure!(
+                self.run.is_none() && self.set.is_empty(),
+                Error::Usage(
+                    "--run and --set choose among a pipeline's models, but this is a model folder"
+                        .into()
+                )
+            );
+            return Ok(self.model.clone());
+        }
+        let project = Project::open(&self.model, &self.cache.settings(&self.set))?;
+        let result = match &self.run {
+            Some(run) => project.result_of_run(run, &self.stage)?,
+            None => project.result(&self.stage)?,
+        };
+        Ok(result.path)
+    }
+}
+
 pub fn by_model(arguments: Tag) -> Result<()> {
     let (records, mut writer) = open(&arguments.file, &arguments.labelling)?;
-    let folder = if arguments.model.join("config.json").is_file() {
-        arguments.model
-    } else {
-        let name = Pipeline::name_of(&arguments.model, BUILTINS)?;
-        Store::open(arguments.cache.artifacts)?
-            .stage_folder(&name, None, &arguments.stage)?
-            .path
-    };
-    let tagger = Tagger::load(
-        &folder,
-        Compute::new(arguments.hardware.device, Precision::Auto)?,
-    )?;
-    tag_records(&tagger, records, |record, tagged| {
+    let tagger = Tagger::load(arguments.model_folder()?, arguments.hardware.device)?;
+    tag_records(tagger.model(), records, |record, tagged| {
         writer.write(record, &tagged.spans, Some(&tagged.scores))
     })?;
     writer.finish()

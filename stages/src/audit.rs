@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::Result;
-use dsner_audit::{Paths, Subject, report};
+use dsner_audit::{AuditInput, AuditPaths, report};
 use dsner_engine::{Input, Job, Kind, Output, Problems, Summary};
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ impl Default for Audit {
 
 impl Kind for Audit {
     const NAME: &'static str = "audit";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
 
     fn check(&self, problems: &mut Problems) {
         problems.range("suggestions", self.suggestions, 0..=5_000);
@@ -38,6 +38,7 @@ impl Kind for Audit {
             Input::one("text", data::TEXT),
             Input::one("labels", data::LABELS),
             Input::optional("entries", data::ENTRIES),
+            Input::optional("feedback", data::TABLE),
             Input::optional("gold", data::LABELS),
         ]
     }
@@ -47,19 +48,17 @@ impl Kind for Audit {
     }
 
     fn run(&self, job: &Job) -> Result<Summary> {
-        let subject = Subject::open(Paths {
+        let input = AuditInput::open(AuditPaths {
             log: job.input("log")?,
             text: job.input("text")?,
             distant: job.input("labels")?,
             gold: job.optional_input("gold"),
             entries: job.optional_input("entries"),
+            feedback: job.optional_input("feedback"),
         })?;
-        let audit = dsner_audit::Summary::of(&subject, self.suggestions)?;
+        let audit = dsner_audit::Summary::of(&input, self.suggestions)?;
         audit.write(job.dir())?;
-        fs::write(
-            job.dir().join("report.html"),
-            report::html(&subject, &audit)?,
-        )?;
+        fs::write(job.dir().join("report.html"), report::html(&input, &audit)?)?;
         for finding in &audit.findings {
             tracing::warn!("{finding}");
         }

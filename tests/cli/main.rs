@@ -8,6 +8,7 @@ mod hub;
 mod lab;
 mod mean_teacher;
 mod own_data;
+mod projects;
 mod reading;
 mod slurm;
 mod snapshots;

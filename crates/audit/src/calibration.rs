@@ -1,57 +1,53 @@
-//! Whether confidence and uncertainty mean what they claim, judged by the gold training labels.
+//! Whether confidence and uncertainty mean what they claim, labelled by the gold training labels.
 
 use std::collections::BTreeMap;
 
-use crate::{
-    Subject,
-    log::{Row, network_name},
-    record::record,
-};
+use serde::{Deserialize, Serialize};
+
+use crate::{AuditInput, decisions::Decision, log::network_name};
 
 const BINS: usize = 10;
 
-record!(
-    /// Over the words that a teacher takes for names. Plain O words are left out: they are so many,
-    /// and so easy, that they would make any teacher look calibrated.
-    Calibration {
-        iteration: usize,
-        network: &'static str,
-        /// `None` for all types together.
-        r#type: Option<String>,
-        words: usize,
-        accuracy: f64,
-        confidence: f64,
-        /// Expected calibration error: the mean gap between confidence and accuracy in ten bins.
-        error: f64,
-        /// The chance that a wrong label is less confident than a right one.
-        auroc_confidence: Option<f64>,
-        /// The chance that a wrong label is more uncertain than a right one.
-        auroc_uncertainty: Option<f64>,
-    }
-);
+/// Over the words that a teacher takes for names. Plain O words are left out: they are so many,
+/// and so easy, that they would make any teacher look calibrated.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Calibration {
+    pub iteration: usize,
+    pub network: &'static str,
+    /// `None` for all types together.
+    pub r#type: Option<String>,
+    pub words: usize,
+    pub accuracy: f64,
+    pub confidence: f64,
+    /// Expected calibration error: the mean gap between confidence and accuracy in ten bins.
+    pub error: f64,
+    /// The chance that a wrong label is less confident than a right one.
+    pub auroc_confidence: Option<f64>,
+    /// The chance that a wrong label is more uncertain than a right one.
+    pub auroc_uncertainty: Option<f64>,
+}
 
-record!(
-    /// One bin of the reliability diagram.
-    Bin {
-        iteration: usize,
-        network: &'static str,
-        words: usize,
-        confidence: f64,
-        accuracy: f64,
-    }
-);
+/// One bin of the reliability diagram.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Bin {
+    pub iteration: usize,
+    pub network: &'static str,
+    pub words: usize,
+    pub confidence: f64,
+    pub accuracy: f64,
+}
 
 /// A row, and whether the teacher was right.
-type Marked<'a> = (&'a Row, bool);
+type Marked<'a> = (&'a Decision, bool);
 
 pub(crate) fn calibration(
-    subject: &Subject,
+    input: &AuditInput,
     gold: &[usize],
-    rows: &[Row],
+    rows: &[Decision],
 ) -> (Vec<Calibration>, Vec<Bin>) {
     let mut groups: BTreeMap<(usize, Option<&str>), Vec<Marked>> = BTreeMap::new();
     for row in rows.iter().filter(|row| row.teacher != 0) {
-        for name in [None, Some(subject.type_name(row.teacher))] {
+        for name in [None, Some(input.type_name(row.teacher))] {
             groups
                 .entry((row.network, name))
                 .or_default()
@@ -149,9 +145,9 @@ mod tests {
 
     #[test]
     fn full_confidence_falls_in_the_last_bin() {
-        let rows = [0.25, 0.9375, 1.0].map(|confidence| Row {
+        let rows = [0.25, 0.9375, 1.0].map(|confidence| Decision {
             confidence,
-            ..Row::example(1)
+            ..Decision::example(1)
         });
         let bins = bins(&[(&rows[0], false), (&rows[1], true), (&rows[2], false)]);
         let found: Vec<_> = bins

@@ -2,42 +2,47 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    Subject,
+    AuditInput,
+    decisions::{Decision, Outcome},
     latest::Latest,
-    log::{Outcome, Row, network_name},
-    record::record,
+    log::network_name,
 };
 
-record!(
-    /// The words to which a teacher gave one type, or O, in one iteration.
-    Outcomes {
-        iteration: usize,
-        network: &'static str,
-        r#type: String,
-        words: usize,
-        trusted: usize,
-        peer: usize,
-        selected: usize,
-        unconfident: usize,
-        uncertain: usize,
-        disagrees: usize,
-        unpicked: usize,
-        /// How many of the words visited have this type in the distant labels.
-        distant_words: usize,
-        /// Labelled otherwise than by the distant labels.
-        departures: usize,
-        /// Also visited in an earlier iteration.
-        revisited: usize,
-        /// Labelled otherwise than at that visit.
-        flips: usize,
-        /// Labelled alike by the peer's teacher.
-        pairs_agree: usize,
-    }
-);
+/// The words to which a teacher gave one type, or O, in one iteration.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcomes {
+    pub iteration: usize,
+    pub network: &'static str,
+    pub r#type: String,
+    pub words: usize,
+    pub trusted: usize,
+    pub peer: usize,
+    pub selected: usize,
+    pub unconfident: usize,
+    pub uncertain: usize,
+    pub disagrees: usize,
+    pub unpicked: usize,
+    /// How many of the words visited have this type in the distant labels.
+    pub distant_words: usize,
+    /// Labelled otherwise than by the distant labels.
+    pub departures: usize,
+    /// Also visited in an earlier iteration.
+    pub revisited: usize,
+    /// Labelled otherwise than at that visit.
+    pub flips: usize,
+    /// Labelled alike by the peer's teacher.
+    pub pairs_agree: usize,
+}
 
 /// Counts one iteration, and brings `latest` up to its end.
-pub(crate) fn outcomes(subject: &Subject, rows: &[Row], latest: &mut Latest) -> Vec<Outcomes> {
+pub(crate) fn outcomes(
+    input: &AuditInput,
+    rows: &[Decision],
+    latest: &mut Latest,
+) -> Vec<Outcomes> {
     let earlier: Vec<Option<usize>> = rows
         .iter()
         .map(|row| latest.get(row.network, row.position))
@@ -47,15 +52,15 @@ pub(crate) fn outcomes(subject: &Subject, rows: &[Row], latest: &mut Latest) -> 
     for step in rows.chunk_by(|a, b| a.step == b.step) {
         latest.update(step);
         for (row, earlier) in step.iter().zip(&mut earlier) {
-            let distant = subject.distant[row.position];
+            let distant = input.distant[row.position];
             if let Some(distant) = distant {
                 groups
-                    .entry((row.network, subject.type_name(distant)))
+                    .entry((row.network, input.type_name(distant)))
                     .or_default()
                     .distant_words += 1;
             }
             let group = groups
-                .entry((row.network, subject.type_name(row.teacher)))
+                .entry((row.network, input.type_name(row.teacher)))
                 .or_default();
             group.words += 1;
             *match row.outcome() {
@@ -68,7 +73,7 @@ pub(crate) fn outcomes(subject: &Subject, rows: &[Row], latest: &mut Latest) -> 
                 Outcome::Unpicked => &mut group.unpicked,
             } += 1;
             let own = latest.get(row.network, row.position);
-            let peer = latest.get((row.network + 1) % subject.settings.networks, row.position);
+            let peer = latest.get((row.network + 1) % input.settings.networks, row.position);
             group.departures += usize::from(distant.is_some_and(|distant| distant != row.teacher));
             group.revisited += usize::from(earlier.is_some());
             group.flips += usize::from(earlier.is_some() && earlier != own);

@@ -2,26 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    Subject,
-    log::{Row, network_name},
-    record::record,
-};
+use serde::{Deserialize, Serialize};
 
-record!(
-    /// The entity words on which a student would have been taught otherwise without one component.
-    Effect {
-        iteration: usize,
-        network: &'static str,
-        r#type: String,
-        component: &'static str,
-        changed: usize,
-        /// It removed a wrong label, or supplied a right one.
-        helped: Option<usize>,
-        /// It removed a right label, or supplied a wrong one.
-        harmed: Option<usize>,
-    }
-);
+use crate::{AuditInput, decisions::Decision, log::network_name};
+
+/// The entity words on which a student would have been taught otherwise without one component.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Effect {
+    pub iteration: usize,
+    pub network: &'static str,
+    pub r#type: String,
+    pub component: &'static str,
+    pub changed: usize,
+    /// It removed a wrong label, or supplied a right one.
+    pub helped: Option<usize>,
+    /// It removed a right label, or supplied a wrong one.
+    pub harmed: Option<usize>,
+}
 
 const COMPONENTS: [&str; 5] = [
     "confidence",
@@ -32,26 +29,26 @@ const COMPONENTS: [&str; 5] = [
 ];
 
 /// The label trained on, if any, with each of [`COMPONENTS`] taken away in turn.
-fn without_each(row: &Row, distant: Option<usize>, agreement: bool) -> [Option<usize>; 5] {
+fn without_each(row: &Decision, distant: Option<usize>, agreement: bool) -> [Option<usize>; 5] {
     let agrees_with_distant = !agreement || distant.is_none_or(|distant| distant == row.teacher);
     let variants = [
-        Row {
+        Decision {
             confident: true,
             ..*row
         },
-        Row {
+        Decision {
             certain: true,
             ..*row
         },
-        Row {
+        Decision {
             agrees: true,
             ..*row
         },
-        Row {
+        Decision {
             agrees: agrees_with_distant,
             ..*row
         },
-        Row {
+        Decision {
             from_peer: false,
             ..*row
         },
@@ -59,7 +56,7 @@ fn without_each(row: &Row, distant: Option<usize>, agreement: bool) -> [Option<u
     variants.map(|row| taught(&row))
 }
 
-fn taught(row: &Row) -> Option<usize> {
+fn taught(row: &Decision) -> Option<usize> {
     if row.trusted || row.from_peer {
         Some(row.pseudo)
     } else {
@@ -67,10 +64,10 @@ fn taught(row: &Row) -> Option<usize> {
     }
 }
 
-pub(crate) fn effects(subject: &Subject, rows: &[Row]) -> Vec<Effect> {
+pub(crate) fn effects(input: &AuditInput, rows: &[Decision]) -> Vec<Effect> {
     let mut groups: BTreeMap<(usize, &str, usize), [usize; 3]> = BTreeMap::new();
     for row in rows {
-        let distant = subject.distant[row.position];
+        let distant = input.distant[row.position];
         // An entity word is one that the teacher, the peer or the distant labels take for a name.
         let Some(tag) = [row.teacher, row.pseudo, distant.unwrap_or(0)]
             .into_iter()
@@ -78,17 +75,17 @@ pub(crate) fn effects(subject: &Subject, rows: &[Row]) -> Vec<Effect> {
         else {
             continue;
         };
-        let gold = subject.gold.as_ref().map(|gold| gold[row.position]);
+        let gold = input.gold.as_ref().map(|gold| gold[row.position]);
         let merit = |label: Option<usize>| {
             label.map_or(0, |label| if Some(label) == gold { 1 } else { -1 })
         };
         let actual = taught(row);
-        for (component, without) in without_each(row, distant, subject.settings.agreement)
+        for (component, without) in without_each(row, distant, input.settings.agreement)
             .into_iter()
             .enumerate()
         {
             let [changed, helped, harmed] = groups
-                .entry((row.network, subject.type_name(tag), component))
+                .entry((row.network, input.type_name(tag), component))
                 .or_default();
             *changed += usize::from(actual != without);
             *helped += usize::from(merit(actual) > merit(without));
@@ -102,8 +99,8 @@ pub(crate) fn effects(subject: &Subject, rows: &[Row]) -> Vec<Effect> {
             r#type: name.into(),
             component: COMPONENTS[component],
             changed,
-            helped: subject.gold.is_some().then_some(helped),
-            harmed: subject.gold.is_some().then_some(harmed),
+            helped: input.gold.is_some().then_some(helped),
+            harmed: input.gold.is_some().then_some(harmed),
         },
     );
     effects.collect()
@@ -115,15 +112,15 @@ mod tests {
 
     #[test]
     fn only_the_one_filter_that_fails_is_decisive() {
-        let uncertain = Row {
+        let uncertain = Decision {
             certain: false,
-            ..Row::example(1)
+            ..Decision::example(1)
         };
         assert_eq!(
             without_each(&uncertain, Some(1), true),
             [None, Some(1), None, None, None]
         );
-        let fails_two = Row {
+        let fails_two = Decision {
             confident: false,
             ..uncertain
         };
@@ -132,16 +129,19 @@ mod tests {
 
     #[test]
     fn the_update_cycle_frees_a_word_from_its_distant_label() {
-        assert_eq!(without_each(&Row::example(1), Some(0), true)[3], None);
-        assert_eq!(without_each(&Row::example(1), Some(0), false)[3], Some(1));
+        assert_eq!(without_each(&Decision::example(1), Some(0), true)[3], None);
+        assert_eq!(
+            without_each(&Decision::example(1), Some(0), false)[3],
+            Some(1)
+        );
     }
 
     #[test]
     fn without_the_exchange_the_teachers_label_stands() {
-        let replaced = Row {
+        let replaced = Decision {
             from_peer: true,
             pseudo: 3,
-            ..Row::example(1)
+            ..Decision::example(1)
         };
         assert_eq!(
             without_each(&replaced, Some(1), true),

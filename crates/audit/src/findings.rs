@@ -11,6 +11,12 @@ const RUNAWAY: usize = 5;
 /// ...and should keep more than this fraction of what it finds.
 const COLLAPSE: usize = 4;
 
+/// Whether a model that gives a type `found` words has all but lost it, where the distant labels
+/// give it `distant`.
+pub fn has_collapsed(found: usize, distant: usize) -> bool {
+    distant >= ENOUGH_WORDS && found * COLLAPSE < distant
+}
+
 /// Looks at the last iteration of `outcomes`.
 pub(crate) fn findings(outcomes: &[Outcomes]) -> Vec<String> {
     let Some(iteration) = outcomes.last().map(|row| row.iteration) else {
@@ -37,7 +43,7 @@ pub(crate) fn findings(outcomes: &[Outcomes]) -> Vec<String> {
         let counts = format!(
             "in iteration {iteration} the teachers gave it {found} words where the distant labels give {distant}"
         );
-        if distant >= ENOUGH_WORDS && found * COLLAPSE < distant {
+        if has_collapsed(found, distant) {
             findings.push(format!(
                 "{name} has collapsed: {counts}. Its entries may be too few, or mostly wrong."
             ));

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::{
-    Subject,
-    log::{Outcome, Row, network_name},
+    AuditInput,
+    decisions::{Decision, Outcome},
+    log::network_name,
 };
 
 /// Every field that is set must hold.
@@ -45,7 +46,7 @@ pub struct Event<'a> {
     pub reason: String,
 }
 
-impl Subject {
+impl AuditInput {
     /// The events that answer `query`, word by word and then in time.
     pub fn history(&self, query: &Query) -> Result<Vec<Event<'_>>> {
         let count = self.text.len();
@@ -192,7 +193,7 @@ impl Subject {
         }
     }
 
-    fn reason(&self, row: &Row) -> String {
+    fn reason(&self, row: &Decision) -> String {
         let label = self.tags.name(row.pseudo);
         let mut failures = Vec::new();
         if !row.confident {

@@ -2,7 +2,7 @@
 
 use dsner_corpus::Span;
 
-use crate::{Subject, log::Row};
+use crate::{AuditInput, decisions::Decision};
 
 pub(crate) struct Latest {
     /// By network, then position. `None` where training has not been yet.
@@ -11,7 +11,7 @@ pub(crate) struct Latest {
 }
 
 /// A sentence that every teacher has labelled.
-pub(crate) struct Judged {
+pub(crate) struct LabelledSentence {
     pub sentence: usize,
     pub distant: Vec<Span>,
     /// Each teacher's entities.
@@ -21,10 +21,10 @@ pub(crate) struct Judged {
 }
 
 impl Latest {
-    pub fn new(subject: &Subject) -> Self {
+    pub fn new(input: &AuditInput) -> Self {
         Self {
-            labels: vec![vec![None; subject.distant.len()]; subject.settings.networks],
-            confidences: vec![vec![0.0; subject.distant.len()]; subject.settings.networks],
+            labels: vec![vec![None; input.distant.len()]; input.settings.networks],
+            confidences: vec![vec![0.0; input.distant.len()]; input.settings.networks],
         }
     }
 
@@ -32,7 +32,7 @@ impl Latest {
         self.labels[network][position].map(usize::from)
     }
 
-    pub fn update(&mut self, rows: &[Row]) {
+    pub fn update(&mut self, rows: &[Decision]) {
         for row in rows {
             // A trusted label is the last word on the matter.
             let (label, confidence) = if row.trusted {
@@ -45,14 +45,14 @@ impl Latest {
         }
     }
 
-    pub fn judged(&self, subject: &Subject) -> Vec<Judged> {
+    pub fn labelled(&self, input: &AuditInput) -> Vec<LabelledSentence> {
         let judge = |sentence| {
             let of_teacher = |network| {
-                let ids: Option<Vec<usize>> = subject
+                let ids: Option<Vec<usize>> = input
                     .words(sentence)
                     .map(|word| self.get(network, word))
                     .collect();
-                Some(subject.tags.spans(&ids?))
+                Some(input.tags.spans(&ids?))
             };
             let teachers = (0..self.labels.len())
                 .map(of_teacher)
@@ -63,18 +63,18 @@ impl Latest {
                     .map(|all| all[word])
                     .fold(1.0, f32::min)
             };
-            Some(Judged {
+            Some(LabelledSentence {
                 sentence,
-                distant: subject.distant_spans(sentence),
+                distant: input.distant_spans(sentence),
                 teachers,
-                confidences: subject.words(sentence).map(lowest).collect(),
+                confidences: input.words(sentence).map(lowest).collect(),
             })
         };
-        (0..subject.text.len()).filter_map(judge).collect()
+        (0..input.text.len()).filter_map(judge).collect()
     }
 }
 
-impl Judged {
+impl LabelledSentence {
     /// The entities that every teacher finds.
     pub fn unanimous(&self) -> impl Iterator<Item = &Span> {
         self.teachers[0]

@@ -2,19 +2,23 @@
 
 mod calibration;
 mod counts;
+mod decisions;
+mod feedback;
 mod filters;
 mod findings;
 pub mod history;
+mod input;
 mod latest;
 pub mod log;
 pub mod mentions;
 mod quality;
-mod record;
 pub mod report;
 pub mod review;
-mod subject;
 pub mod suggestions;
 mod summary;
 
-pub use subject::{Paths, Subject};
+pub use decisions::Outcome;
+pub use feedback::guard_formula;
+pub use findings::has_collapsed;
+pub use input::{AuditInput, AuditPaths};
 pub use summary::Summary;

@@ -3,38 +3,38 @@
 use std::collections::BTreeMap;
 
 use dsner_corpus::score::Scores;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Subject,
-    log::{Row, network_name, visits},
-    record::record,
+    AuditInput,
+    decisions::{Decision, visits},
+    log::network_name,
 };
 
-record!(
-    /// Strict scores over the sentences that one student visited in one iteration.
-    Quality {
-        iteration: usize,
-        network: &'static str,
-        /// `distant`; `teacher`, before any filter (Table 4); or `selected`, the labels trained
-        /// on, with masked words read as O (Table 3).
-        labels: &'static str,
-        /// `None` for all types together.
-        r#type: Option<String>,
-        correct: usize,
-        predicted: usize,
-        gold: usize,
-        precision: f64,
-        recall: f64,
-        f1: f64,
-    }
-);
+/// Strict scores over the sentences that one student visited in one iteration.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Quality {
+    pub iteration: usize,
+    pub network: &'static str,
+    /// `distant`; `teacher`, before any filter (Table 4); or `selected`, the labels trained
+    /// on, with masked words read as O (Table 3).
+    pub labels: &'static str,
+    /// `None` for all types together.
+    pub r#type: Option<String>,
+    pub correct: usize,
+    pub predicted: usize,
+    pub gold: usize,
+    pub precision: f64,
+    pub recall: f64,
+    pub f1: f64,
+}
 
 /// A kind of label, and how to read it from a row.
-type Reading<'a> = (&'static str, &'a dyn Fn(&Row) -> usize);
+type Reading<'a> = (&'static str, &'a dyn Fn(&Decision) -> usize);
 
-pub(crate) fn quality(subject: &Subject, gold: &[usize], rows: &[Row]) -> Vec<Quality> {
+pub(crate) fn quality(input: &AuditInput, gold: &[usize], rows: &[Decision]) -> Vec<Quality> {
     let readings: [Reading; 3] = [
-        ("distant", &|row| subject.distant[row.position].unwrap_or(0)),
+        ("distant", &|row| input.distant[row.position].unwrap_or(0)),
         ("teacher", &|row| row.teacher),
         ("selected", &|row| {
             if row.weight > 0.0 { row.pseudo } else { 0 }
@@ -42,15 +42,13 @@ pub(crate) fn quality(subject: &Subject, gold: &[usize], rows: &[Row]) -> Vec<Qu
     ];
     let mut groups: BTreeMap<(usize, usize), Scores> = BTreeMap::new();
     for visit in visits(rows) {
-        let truth = subject
-            .tags
-            .spans(&gold[visit[0].position..][..visit.len()]);
+        let truth = input.tags.spans(&gold[visit[0].position..][..visit.len()]);
         for (reading, (_, label)) in readings.iter().enumerate() {
             let ids: Vec<usize> = visit.iter().map(label).collect();
             groups
                 .entry((visit[0].network, reading))
                 .or_default()
-                .add(&truth, &subject.tags.spans(&ids));
+                .add(&truth, &input.tags.spans(&ids));
         }
     }
     let mut table = Vec::new();

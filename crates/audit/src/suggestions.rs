@@ -8,8 +8,9 @@ use dsner_corpus::{
     dictionary::{Dictionary, Meaning},
     matcher::{Case, Matcher},
 };
+use serde::{Deserialize, Serialize};
 
-use crate::{Subject, latest::Judged, record::record};
+use crate::{AuditInput, latest::LabelledSentence};
 
 /// How long each list is, unless the user says otherwise.
 pub const DEFAULT_COUNT: usize = 100;
@@ -21,21 +22,20 @@ const EXAMPLES: usize = 3;
 /// Words shown on each side of an example.
 const CONTEXT: usize = 6;
 
-record!(
-    /// A name to add to the dictionary, or an entry to ban.
-    Suggestion {
-        name: String,
-        r#type: String,
-        /// Occurrences that speak for the change.
-        support: usize,
-        /// Occurrences that speak against it.
-        against: usize,
-        /// The mean, over its support, of the teachers' lowest confidence in a word of it.
-        confidence: f64,
-        example: String,
-        sentence_ids: Vec<usize>,
-    }
-);
+/// A name to add to the dictionary, or an entry to ban.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub name: String,
+    pub r#type: String,
+    /// Occurrences that speak for the change.
+    pub support: usize,
+    /// Occurrences that speak against it.
+    pub against: usize,
+    /// The mean, over its support, of the teachers' lowest confidence in a word of it.
+    pub confidence: f64,
+    pub example: String,
+    pub sentence_ids: Vec<usize>,
+}
 
 impl Suggestion {
     fn share(&self) -> f64 {
@@ -58,8 +58,8 @@ impl Tally {
     fn count(
         &mut self,
         name: &str,
-        subject: &Subject,
-        judged: &Judged,
+        input: &AuditInput,
+        labelled: &LabelledSentence,
         span: &Span,
         supports: bool,
     ) {
@@ -69,15 +69,15 @@ impl Tally {
             return;
         }
         suggestion.support += 1;
-        let lowest = judged.confidences[span.words()]
+        let lowest = labelled.confidences[span.words()]
             .iter()
             .copied()
             .fold(1.0, f32::min);
         suggestion.confidence +=
             (f64::from(lowest) - suggestion.confidence) / suggestion.support as f64;
-        let sentence = judged.sentence;
+        let sentence = labelled.sentence;
         if suggestion.sentence_ids.is_empty() {
-            suggestion.example = excerpt(&subject.text[sentence], span);
+            suggestion.example = excerpt(&input.text[sentence], span);
         }
         if suggestion.sentence_ids.len() < EXAMPLES && !suggestion.sentence_ids.contains(&sentence)
         {
@@ -104,14 +104,17 @@ impl Tally {
 ///
 /// An added name matches everywhere, so each is tried as an entry: every new match that the
 /// teachers do not confirm counts against it. That sinks words which are only sometimes a name.
-pub(crate) fn additions(subject: &Subject, judged: &[Judged]) -> Result<Vec<Suggestion>> {
+pub(crate) fn additions(
+    input: &AuditInput,
+    labelled: &[LabelledSentence],
+) -> Result<Vec<Suggestion>> {
     let mut found: BTreeMap<String, BTreeMap<&str, usize>> = BTreeMap::new();
-    for sentence in judged {
+    for sentence in labelled {
         let is_new =
             |span: &&Span| span.words().len() <= MAX_WORDS && !sentence.distant.contains(span);
         for span in sentence.unanimous().filter(is_new) {
             *found
-                .entry(name_of(subject, sentence, span))
+                .entry(name_of(input, sentence, span))
                 .or_default()
                 .entry(&span.label)
                 .or_default() += 1;
@@ -131,7 +134,7 @@ pub(crate) fn additions(subject: &Subject, judged: &[Judged]) -> Result<Vec<Sugg
         .filter_map(|(name, types)| Some((name, commonest(types)?)))
         .collect();
     // A rare long candidate hides the matches of a short one, which must also hold up without it.
-    let survivors = try_as_entries(subject, judged, &candidates)?
+    let survivors = try_as_entries(input, labelled, &candidates)?
         .into_iter()
         .filter(|found| found.support > 1);
     let mut seen = BTreeSet::new();
@@ -139,7 +142,7 @@ pub(crate) fn additions(subject: &Subject, judged: &[Judged]) -> Result<Vec<Sugg
         .map(|found| (found.name, found.r#type))
         .filter(|(name, _)| seen.insert(name.to_lowercase()))
         .collect();
-    try_as_entries(subject, judged, &survivors).map(surer_half_first)
+    try_as_entries(input, labelled, &survivors).map(surer_half_first)
 }
 
 /// A frequent name does the most harm when it is wrong, so its count lifts it only if the teachers are sure of
@@ -152,8 +155,8 @@ fn surer_half_first(mut ranked: Vec<Suggestion>) -> Vec<Suggestion> {
 }
 
 fn try_as_entries(
-    subject: &Subject,
-    judged: &[Judged],
+    input: &AuditInput,
+    labelled: &[LabelledSentence],
     entries: &[(String, String)],
 ) -> Result<Vec<Suggestion>> {
     let mut dictionary = Dictionary::new();
@@ -161,10 +164,10 @@ fn try_as_entries(
         dictionary.add(name, Meaning::Type(label))?;
     }
     let mut matcher = Matcher::new(dictionary, Case::Auto);
-    matcher.learn_case(&subject.text);
+    matcher.learn_case(&input.text);
     let mut tally = Tally::default();
-    for sentence in judged {
-        for found in matcher.find(&subject.text[sentence.sentence]) {
+    for sentence in labelled {
+        for found in matcher.find(&input.text[sentence.sentence]) {
             let Some(span) = found.span() else { continue };
             // It would change nothing where it is matched already, or loses to a longer entry.
             let hides = |old: &Span| {
@@ -178,7 +181,7 @@ fn try_as_entries(
                 .any(|old| *old == span || hides(old))
             {
                 let confirmed = sentence.votes(&span) == sentence.teachers.len();
-                tally.count(found.entry, subject, sentence, &span, confirmed);
+                tally.count(found.entry, input, sentence, &span, confirmed);
             }
         }
     }
@@ -186,20 +189,20 @@ fn try_as_entries(
 }
 
 /// Entries whose matches no teacher accepts, in span or in type.
-pub(crate) fn contradicted(subject: &Subject, judged: &[Judged]) -> Vec<Suggestion> {
+pub(crate) fn contradicted(input: &AuditInput, labelled: &[LabelledSentence]) -> Vec<Suggestion> {
     let mut tally = Tally::default();
-    for sentence in judged {
+    for sentence in labelled {
         for span in &sentence.distant {
-            let entry = subject.entry(subject.words(sentence.sentence).start + span.start);
-            let name = entry.map_or_else(|| name_of(subject, sentence, span), String::from);
-            tally.count(&name, subject, sentence, span, sentence.votes(span) == 0);
+            let entry = input.entry(input.words(sentence.sentence).start + span.start);
+            let name = entry.map_or_else(|| name_of(input, sentence, span), String::from);
+            tally.count(&name, input, sentence, span, sentence.votes(span) == 0);
         }
     }
     tally.ranked()
 }
 
-fn name_of(subject: &Subject, sentence: &Judged, span: &Span) -> String {
-    subject.text[sentence.sentence][span.words()].join(" ")
+fn name_of(input: &AuditInput, sentence: &LabelledSentence, span: &Span) -> String {
+    input.text[sentence.sentence][span.words()].join(" ")
 }
 
 fn excerpt(words: &[String], span: &Span) -> String {
@@ -221,14 +224,6 @@ fn is_writable(name: &str) -> bool {
         && name.contains(char::is_alphanumeric)
         && name.chars().count() <= 100
         && !name.contains(|c: char| c.is_control() || c == '"')
-}
-
-/// A dictionary file that `match` reads as it is.
-pub fn to_tsv(suggestions: &[Suggestion]) -> String {
-    let lines = suggestions
-        .iter()
-        .map(|found| format!("{}\t{}\n", found.name, found.r#type));
-    format!("name\ttype\n{}", lines.collect::<String>())
 }
 
 #[cfg(test)]

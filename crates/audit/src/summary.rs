@@ -3,16 +3,18 @@
 use std::{fs, path::Path};
 
 use anyhow::Result;
+use dsner_corpus::table::Table;
 use serde::Serialize;
 
 use crate::{
-    Subject,
+    AuditInput,
     calibration::{Bin, Calibration, calibration},
     counts::{Outcomes, outcomes},
+    feedback,
     filters::{Effect, effects},
     findings::findings,
     latest::Latest,
-    log::DevScore,
+    log::DevScoreRow,
     quality::{Quality, quality},
     review::{self, Review},
     suggestions::{self, Suggestion},
@@ -22,7 +24,7 @@ use crate::{
 #[derive(Default, Serialize)]
 pub struct Summary {
     pub findings: Vec<String>,
-    pub dev_scores: Vec<DevScore>,
+    pub dev_scores: Vec<DevScoreRow>,
     pub outcomes: Vec<Outcomes>,
     pub components: Vec<Effect>,
     pub quality: Vec<Quality>,
@@ -31,65 +33,69 @@ pub struct Summary {
     pub additions: Vec<Suggestion>,
     pub contradicted: Vec<Suggestion>,
     pub review: Vec<Review>,
+    /// The name and text of each file that `match` reads.
     #[serde(skip)]
-    review_lines: String,
+    files: [(&'static str, String); 3],
 }
 
 impl Summary {
     /// `limit` caps each list of suggestions and of sentences to review.
-    pub fn of(subject: &Subject, limit: usize) -> Result<Self> {
+    pub fn of(input: &AuditInput, limit: usize) -> Result<Self> {
         let mut summary = Self {
-            dev_scores: subject.dev_scores()?,
+            dev_scores: input.dev_scores()?,
             ..Self::default()
         };
-        let mut latest = Latest::new(subject);
-        subject.each_iteration(|rows| {
-            summary
-                .outcomes
-                .extend(outcomes(subject, rows, &mut latest));
-            if subject.settings.has_teachers {
-                summary.components.extend(effects(subject, rows));
+        let mut latest = Latest::new(input);
+        input.each_iteration(|rows| {
+            summary.outcomes.extend(outcomes(input, rows, &mut latest));
+            if input.settings.has_teachers {
+                summary.components.extend(effects(input, rows));
             }
-            if let Some(gold) = &subject.gold {
-                summary.quality.extend(quality(subject, gold, rows));
-                let (table, bins) = calibration(subject, gold, rows);
+            if let Some(gold) = &input.gold {
+                summary.quality.extend(quality(input, gold, rows));
+                let (table, bins) = calibration(input, gold, rows);
                 summary.calibration.extend(table);
                 summary.reliability.extend(bins);
             }
         })?;
         summary.findings = findings(&summary.outcomes);
 
-        let judged = latest.judged(subject);
-        summary.additions = suggestions::additions(subject, &judged)?;
-        summary.contradicted = suggestions::contradicted(subject, &judged);
+        let labelled = latest.labelled(input);
+        summary.additions = suggestions::additions(input, &labelled)?;
+        summary.contradicted = suggestions::contradicted(input, &labelled);
         summary.additions.truncate(limit);
         summary.contradicted.truncate(limit);
-        (summary.review, summary.review_lines) = review::rank(subject, &judged, limit);
+        let (review, lines) = review::rank(input, &labelled, limit);
+        summary.review = review;
+        let list = |name, found: &[Suggestion]| {
+            let entries = found.iter().map(|found| (&*found.name, &*found.r#type));
+            feedback::to_tsv(&input.feedback, name, entries)
+        };
+        summary.files = [
+            ("additions.tsv", list("additions", &summary.additions)?),
+            ("never.tsv", list("never", &summary.contradicted)?),
+            ("review.jsonl", lines),
+        ];
         Ok(summary)
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         let tables = [
-            ("outcomes", Outcomes::table(&self.outcomes)),
-            ("components", Effect::table(&self.components)),
-            ("quality", Quality::table(&self.quality)),
-            ("calibration", Calibration::table(&self.calibration)),
-            ("reliability", Bin::table(&self.reliability)),
-            ("additions", Suggestion::table(&self.additions)),
-            ("contradicted", Suggestion::table(&self.contradicted)),
-            ("review", Review::table(&self.review)),
+            ("outcomes", Table::from_rows(&self.outcomes)?),
+            ("components", Table::from_rows(&self.components)?),
+            ("quality", Table::from_rows(&self.quality)?),
+            ("calibration", Table::from_rows(&self.calibration)?),
+            ("reliability", Table::from_rows(&self.reliability)?),
+            ("additions", Table::from_rows(&self.additions)?),
+            ("contradicted", Table::from_rows(&self.contradicted)?),
+            ("review", Table::from_rows(&self.review)?),
         ];
         for (name, table) in tables {
             table.write(folder.join(format!("{name}.parquet")))?;
         }
-        fs::write(
-            folder.join("additions.tsv"),
-            suggestions::to_tsv(&self.additions),
-        )?;
-        fs::write(
-            folder.join("never.tsv"),
-            suggestions::to_tsv(&self.contradicted),
-        )?;
-        Ok(fs::write(folder.join("review.jsonl"), &self.review_lines)?)
+        for (name, text) in &self.files {
+            fs::write(folder.join(name), text)?;
+        }
+        Ok(())
     }
 }

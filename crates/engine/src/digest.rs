@@ -83,26 +83,3 @@ impl Digests {
         Ok(digest.hash)
     }
 }
-
-pub(crate) fn is_hidden(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-/// The sorted files at or under `path`, without hidden ones. Links to folders are followed only
-/// at the top, so the walk always ends.
-pub(crate) fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
-    if path.is_file() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut files = Vec::new();
-    for item in fs::read_dir(path)? {
-        let item = item?;
-        let path = item.path();
-        if !is_hidden(&path) && (item.file_type()?.is_dir() || path.is_file()) {
-            files.extend(files_under(&path)?);
-        }
-    }
-    files.sort();
-    Ok(files)
-}

@@ -1,36 +1,37 @@
-//! Says why a stage has to run, by comparing its recipe with the one last recorded.
+//! Says why a stage has to run, by comparing its key with the one last recorded.
 
 use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::pipeline::{MATRIX_FACT, Stage};
-use crate::recipe::{CONTENT_MARK, Recipe};
+use crate::host::MATRIX_FACT;
+use crate::key::{CONTENT_MARK, StageKey};
+use crate::pipeline::Stage;
 use crate::{Pipeline, Run};
 
 const MAX_CHANGES: usize = 6;
 
-/// Each stage's latest recipe that gave a result or, failing that, that was tried.
-pub(crate) struct History(HashMap<String, (bool, Recipe)>);
+/// Each stage's latest key that gave a result or, failing that, that was tried.
+pub(crate) struct History(HashMap<String, (bool, StageKey)>);
 
 impl History {
     /// `runs` is oldest first.
     pub fn new(runs: &[Run]) -> Self {
-        let mut latest = HashMap::<String, (bool, Recipe)>::new();
+        let mut latest = HashMap::<String, (bool, StageKey)>::new();
         for record in runs.iter().flat_map(|run| &run.stages) {
-            let Some(recipe) = &record.recipe else {
+            let Some(key) = &record.key else {
                 continue;
             };
             let finished = record.result.is_some();
             if finished || !latest.get(&record.name).is_some_and(|earlier| earlier.0) {
-                latest.insert(record.name.clone(), (finished, recipe.clone()));
+                latest.insert(record.name.clone(), (finished, key.clone()));
             }
         }
         Self(latest)
     }
 
-    pub fn reason(&self, pipeline: &Pipeline, stage: &Stage, now: &Recipe) -> String {
+    pub fn reason(&self, pipeline: &Pipeline, stage: &Stage, now: &StageKey) -> String {
         let Some((finished, before)) = self.0.get(&stage.name) else {
             return "not run before".to_owned();
         };
@@ -47,7 +48,7 @@ impl History {
     }
 
     /// The changes that are known before the stage's inputs are.
-    pub fn own_changes(&self, stage: &Stage, now: &Recipe) -> Vec<String> {
+    pub fn own_changes(&self, stage: &Stage, now: &StageKey) -> Vec<String> {
         self.0
             .get(&stage.name)
             .map(|(_, before)| own_changes(before, now))
@@ -63,22 +64,31 @@ pub(crate) fn brief(mut changes: Vec<String>) -> String {
     changes.join("; ")
 }
 
-pub(crate) fn own_changes(before: &Recipe, now: &Recipe) -> Vec<String> {
+pub(crate) fn own_changes(before: &StageKey, now: &StageKey) -> Vec<String> {
+    let mut changes = setting_changes(before, now);
+    if before.kind == now.kind && before.version != now.version {
+        let (kind, old, new) = (&now.kind, before.version, now.version);
+        changes.insert(0, format!("version of {kind} changed: {old} -> {new}"));
+    }
+    changes
+}
+
+/// The changes to the kind, its parameters and the files that they name.
+pub(crate) fn setting_changes(before: &StageKey, now: &StageKey) -> Vec<String> {
     if before.kind != now.kind {
         return vec![format!("kind changed: {} -> {}", before.kind, now.kind)];
     }
     let mut changes = Vec::new();
-    if before.version != now.version {
-        changes.push(format!(
-            "version of {} changed: {} -> {}",
-            now.kind, before.version, now.version
-        ));
-    }
     compare("", &before.parameters, &now.parameters, &mut changes);
     changes
 }
 
-fn input_changes(pipeline: &Pipeline, stage: &Stage, before: &Recipe, now: &Recipe) -> Vec<String> {
+fn input_changes(
+    pipeline: &Pipeline,
+    stage: &Stage,
+    before: &StageKey,
+    now: &StageKey,
+) -> Vec<String> {
     let names: BTreeSet<_> = before.inputs.keys().chain(now.inputs.keys()).collect();
     let change = |name: &String| match (before.inputs.get(name), now.inputs.get(name)) {
         (Some(old), Some(new)) if old == new => None,
@@ -98,11 +108,11 @@ fn input_changes(pipeline: &Pipeline, stage: &Stage, before: &Recipe, now: &Reci
     names.into_iter().filter_map(change).collect()
 }
 
-fn fact_changes(before: &Recipe, now: &Recipe) -> Vec<String> {
+pub(crate) fn fact_changes(before: &StageKey, now: &StageKey) -> Vec<String> {
     let names: BTreeSet<_> = before.facts.keys().chain(now.facts.keys()).collect();
     let change = |name: &String| {
         let [old, new] =
-            [before, now].map(|recipe| recipe.facts.get(name).map_or("unset", String::as_str));
+            [before, now].map(|key| key.facts.get(name).map_or("unset", String::as_str));
         (old != new).then(|| match name.as_str() {
             MATRIX_FACT => "the matrix changed".to_owned(),
             _ => format!("{name} changed: {old} -> {new}"),

@@ -4,7 +4,7 @@
 //! names them. They serialise as marked objects, which lets the cache key find them at any depth.
 
 use std::fmt::{self, Display};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,17 @@ impl File {
         match self.place() {
             Place::Disk(paths) => paths,
             _ => &[],
+        }
+    }
+
+    /// Whether it stands for what a folder or a glob holds, rather than for one file by name.
+    pub fn is_listing(&self) -> bool {
+        match self.place() {
+            Place::Disk(paths) | Place::Embedded(paths) => {
+                let written = Path::new(&self.0.named.0).file_name();
+                paths.len() != 1 || paths[0].file_name() != written
+            }
+            Place::Pinned(_) | Place::Awaited { .. } => false,
         }
     }
 

@@ -6,8 +6,8 @@ use anyhow::Context;
 use serde::Serialize;
 
 use crate::explain::{self, History};
+use crate::keying::{Inputs, stage_key};
 use crate::pipeline::Stage;
-use crate::recipe::{Inputs, Recipe};
 use crate::store::{Entry, Lookup};
 use crate::{Error, Facts, Host, Pipeline, Store, table};
 
@@ -39,7 +39,7 @@ pub enum PlanStatus {
 
 /// Looks every stage up in the cache, in the order in which they could run.
 pub fn plan(pipeline: &Pipeline, store: &Store, host: &Host) -> Result<Plan, Error> {
-    let history = History::new(&store.runs(Some(pipeline.name()))?.0);
+    let history = History::new(&store.runs_of(pipeline.identity())?.0);
     let mut results: Vec<Option<Entry>> = Vec::new();
     let mut rows = Vec::new();
     for stage in pipeline.stages.iter() {
@@ -78,21 +78,17 @@ fn assess(
         let names: Vec<_> = waiting
             .map(|parent| pipeline.stages[parent].name.as_str())
             .collect();
-        let partial = Recipe::new(pipeline, stage, &Inputs::default(), Facts::new())?;
+        let partial = stage_key(pipeline, stage, &Inputs::default(), Facts::new())?;
         let mut reasons = vec![format!("waits on {}", names.join(", "))];
         reasons.extend(history.own_changes(stage, &partial));
         return Ok((PlanStatus::Pending, explain::brief(reasons), None));
     };
     let facts = stage.all_facts(host)?;
-    let recipe = Recipe::new(pipeline, stage, &inputs, facts)?;
-    Ok(match store.look_up(&recipe.key(), &stage.outputs)? {
+    let key = stage_key(pipeline, stage, &inputs, facts)?;
+    Ok(match store.look_up(&key.hash(), &stage.outputs)? {
         Lookup::Found(entry) => (PlanStatus::Cached, "up to date".to_owned(), Some(*entry)),
         Lookup::Damaged(reason) => (PlanStatus::Run, reason, None),
-        Lookup::Absent => (
-            PlanStatus::Run,
-            history.reason(pipeline, stage, &recipe),
-            None,
-        ),
+        Lookup::Absent => (PlanStatus::Run, history.reason(pipeline, stage, &key), None),
     })
 }
 

@@ -6,13 +6,17 @@ use anyhow::Context;
 use serde::de::Error as _;
 use serde_json::Value;
 
-use crate::pipeline::de::{self, Reader};
+use crate::pipeline::de::{self, NodeDeserializer};
 use crate::{Facts, Host, Input, Job, Kind, Output, Problems, Summary};
 
 #[derive(Clone, Default)]
 pub struct Registry {
     kinds: BTreeMap<&'static str, AnyKind>,
+    wrapper: Option<Wrapper>,
 }
+
+/// Is handed a stage's work, and calls it.
+pub type Wrapper = fn(&dyn Fn() -> anyhow::Result<Summary>) -> anyhow::Result<Summary>;
 
 impl Registry {
     pub fn new() -> Self {
@@ -40,8 +44,31 @@ impl Registry {
         self
     }
 
+    /// Runs every stage inside `wrapper`, which may turn a library's panics into errors.
+    #[must_use]
+    pub fn around(self, wrapper: Wrapper) -> Self {
+        Self {
+            wrapper: Some(wrapper),
+            ..self
+        }
+    }
+
+    pub(crate) fn run(
+        &self,
+        kind: AnyKind,
+        parameters: &Value,
+        job: &Job,
+    ) -> anyhow::Result<Summary> {
+        let work = || (kind.run)(parameters, job);
+        self.wrapper.map_or_else(work, |wrapper| wrapper(&work))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         self.kinds.keys().copied()
+    }
+
+    pub(crate) fn versions(&self) -> impl Iterator<Item = (&'static str, u32)> {
+        self.kinds.values().map(|kind| (kind.name, kind.version))
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<AnyKind> {
@@ -59,7 +86,7 @@ pub(crate) struct AnyKind {
     pub resumes: bool,
     pub uses_device: bool,
     pub gathers: bool,
-    pub declare: fn(Reader) -> Result<Declared, de::Error>,
+    pub declare: fn(NodeDeserializer) -> Result<Declared, de::Error>,
     pub facts: fn(&Value, &Host) -> anyhow::Result<Facts>,
     pub run: fn(&Value, &Job) -> anyhow::Result<Summary>,
 }
@@ -69,12 +96,13 @@ pub(crate) struct Declared {
     /// With defaults filled in.
     pub parameters: Value,
     pub problems: Problems,
+    pub ignored: Vec<&'static str>,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     pub shards: usize,
 }
 
-fn declare<K: Kind>(reader: Reader) -> Result<Declared, de::Error> {
+fn declare<K: Kind>(reader: NodeDeserializer) -> Result<Declared, de::Error> {
     let kind = K::deserialize(reader)?;
     let mut problems = Problems::default();
     kind.check(&mut problems);
@@ -83,13 +111,14 @@ fn declare<K: Kind>(reader: Reader) -> Result<Declared, de::Error> {
         .and_then(|text| serde_json::from_str(&text))
         .map_err(de::Error::custom)?;
     // A kind may rely on `check` having passed.
-    let (inputs, outputs, shards) = match problems.0.is_empty() {
-        true => (kind.inputs(), kind.outputs(), kind.shards()),
+    let (ignored, inputs, outputs, shards) = match problems.0.is_empty() {
+        true => (kind.ignored(), kind.inputs(), kind.outputs(), kind.shards()),
         false => Default::default(),
     };
     Ok(Declared {
         parameters,
         problems,
+        ignored,
         inputs,
         outputs,
         shards,

@@ -14,8 +14,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::resources::Resources;
-use crate::store::Work;
 use crate::versioned;
+use crate::work::Work;
 
 /// The whole batch script: what to run comes as its arguments.
 pub(crate) const SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
@@ -23,11 +23,11 @@ pub(crate) const SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 /// A job's name, stored in its work folder before the job is submitted. So whenever a driver
 /// dies, the next one can find the job.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Ticket {
+pub(crate) struct SlurmJob {
     pub name: String,
 }
 
-impl Ticket {
+impl SlurmJob {
     pub fn issue(stage: &str, work: &Work) -> Result<Self> {
         let unique = format!(
             "{:?} {} {}",
@@ -35,18 +35,18 @@ impl Ticket {
             std::process::id(),
             jiff::Timestamp::now()
         );
-        let ticket = Self {
+        let slurm_job = Self {
             name: format!(
                 "dsner-{stage}-{}",
                 &crate::digest::of_bytes(unique.as_bytes())[..12]
             ),
         };
-        versioned::write(&work.ticket(), &ticket)?;
-        Ok(ticket)
+        versioned::write(&work.slurm_job(), &slurm_job)?;
+        Ok(slurm_job)
     }
 
     pub fn of(work: &Work) -> Option<Self> {
-        versioned::read(&work.ticket()).ok()
+        versioned::read(&work.slurm_job()).ok()
     }
 }
 
@@ -80,18 +80,18 @@ pub(crate) struct Queue(Mutex<Option<(Instant, HashMap<String, Listed>)>>);
 
 impl Queue {
     /// The job, in a listing made after `since`. Slurm forgets a job some minutes after its end.
-    pub fn find(&self, ticket: &Ticket, since: Instant) -> Result<Option<Listed>> {
+    pub fn find(&self, slurm_job: &SlurmJob, since: Instant) -> Result<Option<Listed>> {
         let mut listing = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (_, jobs) = match &mut *listing {
             Some(fresh) if fresh.0 >= since => fresh,
             stale => stale.insert((Instant::now(), list()?)),
         };
-        Ok(jobs.get(&ticket.name).cloned())
+        Ok(jobs.get(&slurm_job.name).cloned())
     }
 
-    pub fn is_alive(&self, ticket: &Ticket) -> Result<bool> {
+    pub fn is_alive(&self, slurm_job: &SlurmJob) -> Result<bool> {
         Ok(self
-            .find(ticket, Instant::now())?
+            .find(slurm_job, Instant::now())?
             .is_some_and(|job| !job.has_ended()))
     }
 }
@@ -127,7 +127,7 @@ fn list() -> Result<HashMap<String, Listed>> {
 /// Submits `script` with `arguments`, and returns the job's id. `sbatch` holds `lock` until it has
 /// its answer, even if the driver dies meanwhile.
 pub(crate) fn submit(
-    ticket: &Ticket,
+    slurm_job: &SlurmJob,
     resources: &Resources,
     log: &Path,
     script: &Path,
@@ -145,7 +145,7 @@ pub(crate) fn submit(
         "--export=ALL",
     ]);
     let options = [
-        ("job-name", Some(ticket.name.clone())),
+        ("job-name", Some(slurm_job.name.clone())),
         ("cpus-per-task", Some(cpus.to_string())),
         ("mem", resources.memory.clone()),
         (

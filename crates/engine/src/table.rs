@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-/// Writes left-aligned columns under a header.
+use crate::terminal::printable_line;
+
+/// Writes left-aligned columns under a header. Control characters in a cell are shown as escapes.
 pub fn write<const N: usize>(
     f: &mut fmt::Formatter<'_>,
     header: [&str; N],
@@ -11,6 +13,7 @@ pub fn write<const N: usize>(
     let lines: Vec<_> = [header.map(str::to_owned)]
         .into_iter()
         .chain(rows)
+        .map(|row| row.map(|cell| printable_line(&cell)))
         .collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         lines

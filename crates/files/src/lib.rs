@@ -38,6 +38,7 @@ impl Display for LeftOut {
 
 const HIDDEN: &str = "it is hidden";
 const REPEATED: &str = "it is already read under another name";
+const ARTIFACTS: &str = "it holds the results of dsner";
 const SPECIAL: &str = "it is a pipe or a device";
 
 /// The files of `path`: a file, a folder with all below it, or else a glob. A path that does not
@@ -96,6 +97,9 @@ impl Walk {
             let (path, kind) = (entry.path(), entry.file_type());
             let reason = if entry.depth() > 0 && is_hidden(path) {
                 HIDDEN
+            } else if entry.depth() > 0 && kind.is_dir() && path.join(".store/runs").is_dir() {
+                // Text that lies in the working folder would otherwise grow with every run.
+                ARTIFACTS
             } else if !kind.is_dir() && !kind.is_file() {
                 // Named by itself, a pipe is the caller's to read or refuse.
                 match entry.depth() {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Subject, Summary, log::Outcome};
+use crate::{AuditInput, Summary, decisions::Outcome};
 
 /// The sentence browser holds about this many labels, at some 15 bytes each.
 const BROWSER_LABELS: usize = 350_000;
@@ -27,8 +27,8 @@ struct Sentence<'a> {
     seen: BTreeMap<usize, BTreeMap<usize, Vec<Option<Cell>>>>,
 }
 
-pub fn html(subject: &Subject, summary: &Summary) -> Result<String> {
-    let mut sentences = choose(subject, summary)?;
+pub fn html(input: &AuditInput, summary: &Summary) -> Result<String> {
+    let mut sentences = choose(input, summary)?;
     let mut note = |[sentence, iteration, network, position]: [usize; 4],
                     tag,
                     confidence: f32,
@@ -42,13 +42,13 @@ pub fn html(subject: &Subject, summary: &Summary) -> Result<String> {
             .or_default()
             .entry(network)
             .or_insert(vec![None; shown.words.len()]);
-        cells[position - subject.words(sentence).start] = Some((
+        cells[position - input.words(sentence).start] = Some((
             tag,
             (confidence * 100.0) as u8,
             outcome.map(|outcome| outcome as u8),
         ));
     };
-    for row in subject.followed()? {
+    for row in input.followed()? {
         note(
             [row.sentence, row.iteration, row.network, row.position],
             row.teacher,
@@ -57,7 +57,7 @@ pub fn html(subject: &Subject, summary: &Summary) -> Result<String> {
         );
     }
     let mut points = Vec::new();
-    subject.each_iteration(|rows| {
+    input.each_iteration(|rows| {
         for row in rows {
             note(
                 [row.sentence, row.iteration, row.network, row.position],
@@ -70,7 +70,7 @@ pub fn html(subject: &Subject, summary: &Summary) -> Result<String> {
             .iter()
             .filter(|row| row.teacher != 0 && row.uncertainty.is_some())
             .collect();
-        let right = |position: usize, tag| subject.gold.as_ref().map(|gold| gold[position] == tag);
+        let right = |position: usize, tag| input.gold.as_ref().map(|gold| gold[position] == tag);
         let spread = names.iter().step_by(names.len().div_ceil(POINTS).max(1));
         points = spread
             .map(|row| {
@@ -85,11 +85,11 @@ pub fn html(subject: &Subject, summary: &Summary) -> Result<String> {
 
     let data = json!({
         "summary": summary,
-        "settings": subject.settings,
-        "tags": subject.tags.names(),
+        "settings": input.settings,
+        "tags": input.tags.names(),
         "outcomes": Outcome::NAMES,
         "points": points,
-        "sentenceCount": subject.text.len(),
+        "sentenceCount": input.text.len(),
         "sentences": sentences.into_values().collect::<Vec<_>>(),
     });
     // Without `<`, no text can close the script element.
@@ -110,30 +110,30 @@ pub fn html(subject: &Subject, summary: &Summary) -> Result<String> {
 
 /// The sentences that fit: first those that the report refers to, then the followed ones, then
 /// the others that training visited.
-fn choose<'a>(subject: &'a Subject, summary: &Summary) -> Result<BTreeMap<usize, Sentence<'a>>> {
-    let mut cost = vec![0; subject.text.len()];
-    let followed = subject.followed()?;
+fn choose<'a>(input: &'a AuditInput, summary: &Summary) -> Result<BTreeMap<usize, Sentence<'a>>> {
+    let mut cost = vec![0; input.text.len()];
+    let followed = input.followed()?;
     followed.iter().for_each(|row| cost[row.sentence] += 1);
-    subject.each_iteration(|rows| rows.iter().for_each(|row| cost[row.sentence] += 1))?;
+    input.each_iteration(|rows| rows.iter().for_each(|row| cost[row.sentence] += 1))?;
 
     let suggestions = summary.additions.iter().chain(&summary.contradicted);
     let wanted = (summary.review.iter().map(|review| review.sentence_id))
         .chain(suggestions.flat_map(|found| found.sentence_ids.iter().copied()))
         .chain(followed.iter().map(|row| row.sentence))
-        .chain(0..subject.text.len());
+        .chain(0..input.text.len());
     let (mut chosen, mut room) = (BTreeMap::new(), BROWSER_LABELS);
     for id in wanted {
-        let words = subject.words(id);
+        let words = input.words(id);
         let size = cost[id] + words.len();
         if cost[id] > 0 && size <= room && !chosen.contains_key(&id) {
             room -= size;
-            let gold = subject.gold.as_ref().map(|gold| &gold[words.clone()]);
+            let gold = input.gold.as_ref().map(|gold| &gold[words.clone()]);
             chosen.insert(
                 id,
                 Sentence {
                     id,
-                    words: &subject.text[id],
-                    distant: &subject.distant[words],
+                    words: &input.text[id],
+                    distant: &input.distant[words],
                     gold,
                     seen: BTreeMap::new(),
                 },

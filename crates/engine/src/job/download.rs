@@ -1,18 +1,19 @@
 //! Pinned downloads. Nothing is handed to a stage, or kept, unless it has the pinned checksum.
 
-use std::fs::File;
+use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::Board;
-use crate::file::Pin;
-use crate::store::{create_folder, remove_file};
+use super::progress::Board;
+use crate::disk::{create_folder, remove_file};
+use crate::file::{File, Pin, Place};
 use crate::versioned;
 
 const MIRROR_VARIABLE: &str = "DSNER_MIRROR";
@@ -21,10 +22,26 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// For silence, not for the whole transfer: a large file may take as long as it needs.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) fn fetch(pin: &Pin, downloads: &Path, board: &Arc<Board>) -> Result<PathBuf> {
+/// The local paths of `file`. Built-in files have been written to `embedded`.
+pub(super) fn fetch(
+    file: &File,
+    embedded: &Path,
+    downloads: &Path,
+    board: &Arc<Board>,
+) -> Result<Vec<PathBuf>> {
+    match file.place() {
+        Place::Disk(paths) => Ok(paths.clone()),
+        Place::Embedded(paths) => Ok(paths.iter().map(|path| embedded.join(path)).collect()),
+        Place::Pinned(pin) => Ok(vec![fetch_pinned(pin, downloads, board)?]),
+        Place::Awaited { hint } => bail!("`{file}` is missing: {hint}"),
+    }
+}
+
+fn fetch_pinned(pin: &Pin, downloads: &Path, board: &Arc<Board>) -> Result<PathBuf> {
     let mirror = std::env::var_os(MIRROR_VARIABLE).filter(|folder| !folder.is_empty());
     if let Some((mirror, rest)) = mirror.zip(pin.url.strip_prefix(MIRRORED)) {
-        let path = std::path::absolute(Path::new(&mirror).join(percent_decode(rest)))?;
+        let rest = percent_decode_str(rest).decode_utf8_lossy();
+        let path = std::path::absolute(Path::new(&mirror).join(&*rest))?;
         let found = checksum(&path).with_context(|| {
             format!(
                 "cannot read {} (unset {MIRROR_VARIABLE} to download {})",
@@ -91,7 +108,7 @@ fn check(pin: &Pin, found: &str, origin: &str) -> Result<()> {
 }
 
 fn checksum(path: &Path) -> io::Result<String> {
-    copy(File::open(path)?, io::sink(), |_| {})
+    copy(fs::File::open(path)?, io::sink(), |_| {})
 }
 
 /// Returns the SHA-256 of what it copied.
@@ -116,18 +133,4 @@ fn copy(mut from: impl Read, mut to: impl Write, report: impl Fn(u64)) -> io::Re
         done += count as u64;
         report(done);
     }
-}
-
-pub(crate) fn percent_decode(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let escaped = piece
-            .split_at_checked(2)
-            .and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
-        let (byte, rest) = escaped.unwrap_or((b'%', piece));
-        bytes.push(byte);
-        bytes.extend(rest.as_bytes());
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

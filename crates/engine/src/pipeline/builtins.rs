@@ -1,9 +1,12 @@
 //! Files compiled into the program.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use include_dir::Dir;
+
+use crate::disk::create_folder;
 
 /// Embedded folders, each with its path in the checkout, such as `pipelines`.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +19,17 @@ impl Builtins {
             let files = files_of(folder).into_iter();
             files.map(move |file| Path::new(root).join(file))
         })
+    }
+
+    /// Writes these files under `folder`.
+    pub(crate) fn extract(self, files: &[PathBuf], folder: &Path) -> Result<()> {
+        for name in files {
+            let path = folder.join(name);
+            path.parent().map(create_folder).transpose()?;
+            fs::write(&path, self.read(name)?)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn read(self, path: &Path) -> Result<&'static [u8]> {

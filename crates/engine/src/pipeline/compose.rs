@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::MAX_STAGES;
 use super::builtins::Builtins;
 use super::fault::{Fault, Span};
 use super::lookup;
-use super::source::{Location, Source};
+use super::source::{Location, PipelineText};
 use super::tree::{self, BACKSLASH_HELP, Field, Node, Table, Value};
 use crate::{Registry, suggest};
 
@@ -20,13 +19,13 @@ const TOP_KEYS: [&str; 7] = [
     "resources",
 ];
 const CASE_KEYS: [&str; 3] = ["extends", "kinds", "stages"];
+pub(super) const MAX_STAGES: usize = 10_000;
 const MAX_DEPTH: usize = 100;
 const MAX_NAME_BYTES: usize = 200;
 
 /// The merged files, before any kind has looked at them.
 #[derive(Clone)]
 pub(super) struct Document {
-    pub name: String,
     pub description: Option<String>,
     /// A table for each kind.
     pub kinds: Table,
@@ -35,13 +34,13 @@ pub(super) struct Document {
     pub matrix: Table,
     /// Holds the key `resources` if the pipeline sets it, as a stage would.
     pub resources: Table,
-    top: Arc<Source>,
+    top: Arc<PipelineText>,
     /// The files that have been laid on.
     files: Vec<Location>,
 }
 
 pub(super) fn compose(
-    top: Arc<Source>,
+    top: Arc<PipelineText>,
     builtins: Builtins,
     registry: &Registry,
 ) -> Result<Document, Fault> {
@@ -51,7 +50,6 @@ pub(super) fn compose(
         .map(|node| node.as_str("`description`"))
         .transpose()?;
     let mut document = Document {
-        name: name(&own, &top)?,
         description: description.map(|text| text.trim().to_owned()),
         kinds: Table::default(),
         stages: Table::default(),
@@ -64,7 +62,7 @@ pub(super) fn compose(
     Ok(document)
 }
 
-pub(super) fn name_of(top: &Arc<Source>) -> Result<String, Fault> {
+pub(super) fn name_of(top: &Arc<PipelineText>) -> Result<String, Fault> {
     name(&tree::parse_file(top)?, top)
 }
 
@@ -111,7 +109,7 @@ impl Document {
         &mut self,
         table: &Table,
         keys: &[&str],
-        chain: &mut Vec<Arc<Source>>,
+        chain: &mut Vec<Arc<PipelineText>>,
         builtins: Builtins,
         registry: &Registry,
     ) -> Result<(), Fault> {
@@ -130,13 +128,13 @@ impl Document {
             .map_or(&[][..], |node| node.one_or_many())
         {
             let written = node.as_str("what a pipeline extends")?;
-            let base = lookup::find_base(written, &source.location, builtins).ok_or_else(|| {
+            let base = lookup::find_base(written, &source, builtins).ok_or_else(|| {
                 let fault = node
                     .span
                     .fault(format!("cannot find `{written}` to extend"));
                 match node.span.text().contains('\\') {
                     true => fault.help(BACKSLASH_HELP),
-                    false => fault.help(lookup::advice(written, builtins)),
+                    false => fault.help(lookup::advice(&source.working_folder, written, builtins)),
                 }
             })?;
             let identity = base.identity();
@@ -161,7 +159,7 @@ impl Document {
             }
             if !self.files.contains(&identity) {
                 let base = base
-                    .read(builtins)
+                    .read(&source.working_folder, builtins)
                     .map_err(|error| node.span.fault(format!("{error:#}")))?;
                 let layer = tree::parse_file(&base)?;
                 chain.push(base);
@@ -232,7 +230,7 @@ fn lay(section: &mut Table, field: &Field) {
     }
 }
 
-fn name(table: &Table, top: &Arc<Source>) -> Result<String, Fault> {
+fn name(table: &Table, top: &Arc<PipelineText>) -> Result<String, Fault> {
     let (name, span) = match table.get("name") {
         Some(node) => (node.as_str("`name`")?.into(), node.span.clone()),
         None => (

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use dsner_files::LeftOut;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 
@@ -19,20 +20,21 @@ use crate::{File, suggest};
 pub(super) struct Findings {
     pub builtins: Builtins,
     pub files: RefCell<Vec<(File, Span)>>,
+    pub left_out: RefCell<Vec<LeftOut>>,
     /// Each `false` that stands for an optional value which turned out not to be a boolean. It
     /// means "unset", but serde allows no second try, so the caller has to read again.
     pub unset: RefCell<Vec<Span>>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Reader<'a> {
+pub(crate) struct NodeDeserializer<'a> {
     node: &'a Node,
     findings: &'a Findings,
     /// Keys that the engine took out of this table, to suggest for a misspelt one.
     reserved: &'a [&'a str],
 }
 
-impl<'a> Reader<'a> {
+impl<'a> NodeDeserializer<'a> {
     pub(super) fn new(node: &'a Node, findings: &'a Findings, reserved: &'a [&'a str]) -> Self {
         Self {
             node,
@@ -67,9 +69,11 @@ impl<'a> Reader<'a> {
 
     fn file(self) -> Result<File, Fault> {
         let Node { value, span } = self.node;
+        let builtins = self.findings.builtins;
+        let left_out = &mut self.findings.left_out.borrow_mut();
         let file = match (self.text(), value) {
-            (Some(written), _) => paths::local(written, span, None, self.findings.builtins)?,
-            (_, Value::Table(table)) => paths::from_table(table, span, self.findings.builtins)?,
+            (Some(written), _) => paths::local(written, span, None, builtins, left_out)?,
+            (_, Value::Table(table)) => paths::from_table(table, span, builtins, left_out)?,
             _ => return Err(self.node.mismatch("a file", "a path or { url, sha256 }")),
         };
         if matches!(file.place(), Place::Embedded(_) | Place::Awaited { .. }) {
@@ -87,7 +91,7 @@ fn read<'de, S: DeserializeSeed<'de>>(
     node: &Node,
     findings: &Findings,
 ) -> Result<S::Value, Error> {
-    seed.deserialize(Reader::new(node, findings, &[]))
+    seed.deserialize(NodeDeserializer::new(node, findings, &[]))
         .map_err(|error| error.at(&node.span).into())
 }
 
@@ -115,7 +119,7 @@ fn long_form(node: &Node) -> Table {
     long
 }
 
-impl<'de> Deserializer<'de> for Reader<'_> {
+impl<'de> Deserializer<'de> for NodeDeserializer<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::source::Source;
+use super::source::PipelineText;
 use crate::Error;
 
 const MAX_SHOWN: usize = 10;
@@ -14,12 +14,12 @@ const MAX_SHOWN: usize = 10;
 /// A stretch of a pipeline file or of an override.
 #[derive(Clone, Debug)]
 pub(crate) struct Span {
-    pub source: Arc<Source>,
+    pub source: Arc<PipelineText>,
     pub range: Range<usize>,
 }
 
 impl Span {
-    pub fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
+    pub fn new(source: &Arc<PipelineText>, range: Range<usize>) -> Self {
         Self {
             source: Arc::clone(source),
             range,
@@ -78,7 +78,7 @@ impl Fault {
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
-    fn render(&self) -> String {
+    pub fn render(&self) -> String {
         let Span { source, range } = &self.span;
         let [start, end] = [range.start, range.end].map(|at| source.text.floor_char_boundary(at));
         let label = self

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::builtins::Builtins;
-use super::source::Location;
+use super::source::{Location, PipelineText};
 use crate::suggest;
 
 /// Where names are looked up, on disk and among the built-in files.
@@ -16,32 +16,35 @@ const GROUPS: [&str; 5] = ["", "benchmarks", "field", "papers", "studies"];
 pub const PROJECT_FILE: &str = "pipeline.toml";
 
 /// Finds the PIPELINE of the command line. The user's own files come before built-in ones.
-pub(super) fn find(pipeline: &Path, builtins: Builtins) -> Result<Location> {
-    let project = Location::Disk(pipeline.join(PROJECT_FILE));
-    let file = Location::Disk(pipeline.to_owned());
+pub(super) fn find(folder: &Path, pipeline: &Path, builtins: Builtins) -> Result<Option<Location>> {
+    let project = Location::Disk(folder.join(pipeline).join(PROJECT_FILE));
+    let file = Location::Disk(folder.join(pipeline));
     let is_path = is_toml(pipeline) || pipeline.as_os_str().as_encoded_bytes().contains(&b'/');
     let rival = Path::new(PIPELINES).join(with_toml(pipeline));
     ensure!(
-        is_path || !project.exists(builtins) || !rival.is_file() || builtins.read(&rival).is_ok(),
+        is_path
+            || !project.exists(builtins)
+            || !folder.join(&rival).is_file()
+            || builtins.read(&rival).is_ok(),
         "`{}` could be {} or {}; give one of these paths",
         pipeline.display(),
         project.path().display(),
         rival.display()
     );
     let mut candidates = vec![project];
-    candidates.extend(named(Path::new(""), pipeline).map(Location::Disk));
+    candidates.extend(named(folder, pipeline).map(Location::Disk));
     candidates.extend(named(Path::new(""), pipeline).map(Location::Builtin));
     candidates.insert(if is_path { 0 } else { candidates.len() }, file);
-    candidates
-        .into_iter()
-        .find(|location| location.exists(builtins))
-        .with_context(|| {
-            let advice = advice(&pipeline.to_string_lossy(), builtins);
-            format!(
-                "there is no pipeline file or name `{}`; {advice}",
-                pipeline.display()
-            )
-        })
+    let mut candidates = candidates.into_iter();
+    Ok(candidates.find(|location| location.exists(builtins)))
+}
+
+pub(super) fn not_found(folder: &Path, pipeline: &Path, builtins: Builtins) -> anyhow::Error {
+    let advice = advice(folder, &pipeline.to_string_lossy(), builtins);
+    anyhow!(
+        "there is no pipeline file or name `{}`; {advice}",
+        pipeline.display()
+    )
 }
 
 /// Finds what `from` extends: a file relative to it, or else a name. A name is looked up in the
@@ -49,32 +52,40 @@ pub(super) fn find(pipeline: &Path, builtins: Builtins) -> Result<Location> {
 /// working folder, so that where a command is run cannot change what a name means.
 ///
 /// A file may extend the built-in pipeline whose name it shares.
-pub(super) fn find_base(written: &str, from: &Location, builtins: Builtins) -> Option<Location> {
-    let (name, path) = (Path::new(written), from.resolve(written));
-    let relative = [path.clone(), with_toml(&path)];
+pub(super) fn find_base(
+    written: &str,
+    from: &PipelineText,
+    builtins: Builtins,
+) -> Option<Location> {
+    let name = Path::new(written);
+    let spellings = |path: PathBuf| [path.clone(), with_toml(&path)];
     let mut candidates = Vec::new();
-    if matches!(from, Location::Builtin(_)) {
-        candidates.extend(relative.map(Location::Builtin));
+    if matches!(from.location, Location::Builtin(_)) {
+        candidates.extend(spellings(from.location.resolve(written)).map(Location::Builtin));
     } else {
-        candidates.extend(relative.map(Location::Disk));
+        candidates.extend(spellings(from.on_disk(written)).map(Location::Disk));
         let folder = Path::new(".").join(from.folder()).canonicalize();
         for root in folder.iter().flat_map(|folder| folder.ancestors()) {
             candidates.extend(named(root, name).map(Location::Disk));
         }
     }
     candidates.extend(named(Path::new(""), name).map(Location::Builtin));
-    candidates.extend(named(Path::new(""), name).map(Location::Disk));
+    candidates.extend(named(&from.working_folder, name).map(Location::Disk));
     candidates.retain(|location| location.exists(builtins));
     let other = candidates
         .iter()
-        .find(|location| location.identity() != from.identity());
+        .find(|location| location.identity() != from.location.identity());
     other.or(candidates.first()).cloned()
 }
 
 /// Offers the known name that is nearest to `written`.
-pub(super) fn advice(written: &str, builtins: Builtins) -> String {
-    let on_disk = crate::digest::files_under(Path::new(PIPELINES)).unwrap_or_default();
-    let names = names(builtins.paths().chain(on_disk));
+pub(super) fn advice(folder: &Path, written: &str, builtins: Builtins) -> String {
+    let on_disk = dsner_files::list_from(folder, &folder.join(PIPELINES)).unwrap_or_default();
+    let on_disk = on_disk
+        .files
+        .iter()
+        .filter_map(|path| path.strip_prefix(folder).ok());
+    let names = names(builtins.paths().chain(on_disk.map(Path::to_owned)));
     if names.is_empty() {
         return "give the path of a TOML file".to_owned();
     }

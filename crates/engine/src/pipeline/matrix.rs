@@ -1,12 +1,13 @@
 //! `[matrix]`: the axes of a sweep, and the document that each of their combinations stands for.
 
 use super::builtins::Builtins;
-use super::compose::Document;
+use super::compose::{Document, MAX_STAGES};
 use super::fault::{Fault, Span};
 use super::overrides::Override;
 use super::source::Location;
 use super::stage::{self, Draft};
 use super::tree::{Field, Node, Table, Value};
+use super::unused::Usage;
 use crate::{Error, Registry, suggest};
 
 pub(super) struct Axis {
@@ -137,7 +138,7 @@ impl Sweep<'_> {
             .matrix
             .fields()
             .first()
-            .filter(|_| count > super::MAX_STAGES)
+            .filter(|_| count > MAX_STAGES)
         {
             return Err(field
                 .key_span
@@ -162,6 +163,7 @@ impl Sweep<'_> {
         &self,
         cell: &[usize],
         misses: &mut Vec<Option<Error>>,
+        usage: &mut Usage,
     ) -> Result<(Vec<Draft>, Vec<String>), Error> {
         let mut document = self.base.clone();
         let chosen = || {
@@ -176,6 +178,7 @@ impl Sweep<'_> {
             }
         }
         let dropped = document.settle()?;
+        usage.add_kinds(&document.kinds, &document.stages);
         for setting in self.overrides {
             let targets = setting.targets(&document.stages);
             setting.apply(&mut document.stages, targets.as_deref().unwrap_or_default())?;

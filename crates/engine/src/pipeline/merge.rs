@@ -4,21 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
 
+use super::compose::MAX_STAGES;
 use super::fault::{Fault, Faults};
 use super::matrix::Axis;
 use super::stage::{Stage, Wire};
-use super::{MAX_STAGES, wiring};
+use super::wiring;
+use crate::host::MATRIX_FACT;
+use crate::names::MARK;
 
-/// Between a stage's name as written and each axis that tells it from its namesakes.
-pub(crate) const MARK: char = '@';
-/// The fact that tells a gathering stage which combination each of its inputs comes from.
-pub(crate) const MATRIX_FACT: &str = "matrix";
 const MAX_FOLDER_NAME: usize = 255;
-
-/// A stage's name as the pipeline writes it.
-pub(crate) fn written_name(name: &str) -> &str {
-    name.split(MARK).next().unwrap_or(name)
-}
 
 #[derive(Default)]
 pub(super) struct Merged {

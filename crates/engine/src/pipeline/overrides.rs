@@ -1,11 +1,12 @@
 //! `--set STAGE.KEY=VALUE`.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::compose::Document;
 use super::fault::{Fault, Span};
-use super::source::{Location, Source};
+use super::source::{Location, PipelineText};
 use super::tree::{self, FILE_KEYS, Field, Node, Table, Value};
 use crate::{Error, suggest};
 
@@ -19,13 +20,14 @@ pub(super) struct Override {
     value: Node,
 }
 
-pub(super) fn parse(text: &str) -> Result<Override, Error> {
+pub(super) fn parse(text: &str, working_folder: &Path) -> Result<Override, Error> {
     let malformed = || Error::Usage(format!("--set {text}: expected STAGE.KEY=VALUE"));
     let (dotted, written) = text.split_once('=').ok_or_else(malformed)?;
-    let source = Arc::new(Source {
+    let source = Arc::new(PipelineText {
         name: "--set".to_owned(),
         text: text.trim_end().to_owned(),
         location: Location::CommandLine,
+        working_folder: working_folder.to_owned(),
     });
     let mut keys = Vec::new();
     let mut start = 0;
@@ -101,12 +103,12 @@ impl Override {
         let of_kind = stages
             .fields()
             .iter()
-            .filter(|stage| kind_of(stage) == Some(target));
+            .filter(|stage| stage.kind() == Some(target));
         let names: Vec<_> = of_kind.map(|stage| stage.key.clone()).collect();
         if names.is_empty() {
             let known: BTreeSet<_> = stages
                 .keys()
-                .chain(stages.fields().iter().filter_map(kind_of))
+                .chain(stages.fields().iter().filter_map(Field::kind))
                 .collect();
             return Err(format!(
                 "the pipeline has no stage or kind `{target}`; {}",
@@ -119,16 +121,6 @@ impl Override {
     pub fn wrong_call(&self, reason: &str) -> Error {
         Error::Usage(format!("--set {}: {reason}", self.target.source.text))
     }
-}
-
-fn kind_of(stage: &Field) -> Option<&str> {
-    stage
-        .node
-        .as_table("a stage")
-        .ok()?
-        .get("kind")?
-        .as_str("`kind`")
-        .ok()
 }
 
 fn set_field(table: &mut Table, key: &Span, rest: &[Span], value: &Node) -> Result<(), Fault> {

@@ -3,23 +3,24 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use dsner_files::{GLOB, LeftOut, Listing};
+use percent_encoding::percent_decode_str;
+
 use super::builtins::Builtins;
 use super::fault::{Fault, Span};
 use super::source::Location;
 use super::tree::{BACKSLASH_HELP, FILE_KEYS, Node, Table};
-use crate::digest::files_under;
+use crate::disk::with_real_folder;
 use crate::file::{Pin, Place};
-use crate::job::percent_decode;
 use crate::{File, FolderOrName, suggest};
 
-const GLOB: glob::MatchOptions = glob::MatchOptions {
-    case_sensitive: true,
-    require_literal_separator: true,
-    require_literal_leading_dot: true,
-};
-
 /// `{ url, sha256 }` or `{ path, hint }`.
-pub(super) fn from_table(table: &Table, span: &Span, builtins: Builtins) -> Result<File, Fault> {
+pub(super) fn from_table(
+    table: &Table,
+    span: &Span,
+    builtins: Builtins,
+    left_out: &mut Vec<LeftOut>,
+) -> Result<File, Fault> {
     let allowed = match (table.get("url"), table.get("path")) {
         (Some(_), _) => &FILE_KEYS[..2],
         (_, Some(_)) => &FILE_KEYS[2..],
@@ -45,7 +46,7 @@ pub(super) fn from_table(table: &Table, span: &Span, builtins: Builtins) -> Resu
                 .get("hint")
                 .map(|hint| hint.as_str("`hint`"))
                 .transpose()?;
-            local(path.as_str("`path`")?, &path.span, hint, builtins)
+            local(path.as_str("`path`")?, &path.span, hint, builtins, left_out)
         }
         (None, _, None) => Err(span.fault("a file needs either `path`, or `url` and `sha256`")),
     }
@@ -62,7 +63,7 @@ fn pinned(url_node: &Node, sha256_node: &Node) -> Result<File, Fault> {
     let address = url.strip_prefix("https://").or(url.strip_prefix("http://"));
     let name = address
         .and_then(|address| address.split(['?', '#']).next()?.rsplit_once('/'))
-        .map(|(_, name)| percent_decode(name))
+        .map(|(_, name)| percent_decode_str(name).decode_utf8_lossy().into_owned())
         .filter(|name| {
             Path::new(name)
                 .file_name()
@@ -83,26 +84,30 @@ fn pinned(url_node: &Node, sha256_node: &Node) -> Result<File, Fault> {
     ))
 }
 
-/// A file, folder or glob. With a hint, one that is missing is not yet a fault.
+/// A file, folder or glob. With a hint, one that is missing is not yet a fault. `left_out` gains
+/// what a folder holds besides the files that count.
 pub(super) fn local(
     written: &str,
     span: &Span,
     hint: Option<&str>,
     builtins: Builtins,
+    left_out: &mut Vec<LeftOut>,
 ) -> Result<File, Fault> {
     if written.is_empty() {
         return Err(span.fault("the path is empty"));
     }
     let location = &span.source.location;
-    let path = location.resolve(written);
     if matches!(location, Location::Builtin(_)) {
-        let files = embedded(&path, builtins);
+        let files = embedded(&location.resolve(written), builtins);
         if !files.is_empty() {
             return Ok(File::new(written, Place::Embedded(files)));
         }
     }
-    let files = on_disk(&path, location.folder())
+    let path = span.source.on_disk(written);
+    let listing = on_disk(&path, span.source.folder())
         .map_err(|error| span.fault(format!("cannot read `{written}`: {error}")))?;
+    let files = listing.files;
+    left_out.extend(listing.left_out);
     match hint {
         _ if !files.is_empty() => Ok(File::new(written, Place::Disk(files))),
         Some(hint) => Ok(File::new(
@@ -116,7 +121,7 @@ pub(super) fn local(
 }
 
 pub(super) fn folder_or_name(written: &str, span: &Span) -> Result<FolderOrName, Fault> {
-    let path = span.source.location.resolve(written);
+    let path = span.source.on_disk(written);
     if written.is_empty() {
         Err(span.fault("expected a folder or a name, but this is empty"))
     } else if path.is_dir() {
@@ -148,36 +153,16 @@ fn embedded(path: &Path, builtins: Builtins) -> Vec<PathBuf> {
     files
 }
 
-fn on_disk(path: &Path, base: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    let mut roots = Vec::new();
-    if path.exists() {
+fn on_disk(path: &Path, base: &Path) -> anyhow::Result<Listing> {
+    let mut listing = dsner_files::list_from(base, path)?;
+    for file in &mut listing.files {
         anyhow::ensure!(
-            path.is_file() || path.is_dir(),
+            file.is_file(),
             "it is a pipe or a device; save its content to a file"
         );
-        roots.push(path.to_owned());
-    } else {
-        // Only what the user wrote is a pattern: the folder above it may have brackets in its name.
-        let (base, rest) = path
-            .strip_prefix(base)
-            .map_or((Path::new(""), path), |rest| (base, rest));
-        let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
-        for found in glob::glob_with(&pattern.to_string_lossy(), GLOB)? {
-            roots.push(found?);
-        }
+        *file = with_real_folder(file)?;
     }
-    let mut files = Vec::new();
-    for root in roots {
-        for file in files_under(&std::path::absolute(root)?)? {
-            // The file itself may be a link, and then its own name is the one that counts.
-            if let (Some(folder), Some(name)) = (file.parent(), file.file_name()) {
-                files.push((file.clone(), folder.canonicalize()?.join(name)));
-            }
-        }
-    }
-    files.sort();
-    files.dedup();
-    Ok(files.into_iter().map(|(_, plain)| plain).collect())
+    Ok(listing)
 }
 
 /// In double quotes, `data\train.txt` arrives with a tab in it.

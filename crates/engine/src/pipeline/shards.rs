@@ -2,9 +2,9 @@
 
 use super::stage::{Stage, Wire};
 use crate::Output;
+use crate::host::SHARD_FACT;
+use crate::names::MARK;
 
-/// Holds `NUMBER/COUNT`, and so gives each shard a key of its own.
-pub(crate) const SHARD_FACT: &str = "shard";
 /// The name of a shard's one output, and of the input that lists them all.
 pub const SHARDS: &str = "shards";
 
@@ -19,7 +19,7 @@ pub(super) fn split(stages: Vec<Stage>) -> Vec<Stage> {
         let (first, count) = (all.len(), if stage.shards > 1 { stage.shards } else { 0 });
         all.extend((0..count).map(|number| {
             let mut shard = stage.clone();
-            shard.name += &format!("{}shard-{number}", super::MARK);
+            shard.name += &format!("{MARK}shard-{number}");
             shard.outputs = vec![Output::new(SHARDS, SHARDS, SHARDS)];
             shard
                 .facts

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::builtins::Builtins;
+use crate::disk::without_dots;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -20,10 +21,30 @@ pub(crate) enum Location {
 
 /// The text of a pipeline file or of an override.
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct PipelineText {
     pub name: String,
     pub text: String,
     pub location: Location,
+    /// What the paths of an override or of a built-in file are relative to, on disk.
+    pub working_folder: PathBuf,
+}
+
+impl PipelineText {
+    /// The path on disk that `written` means here.
+    pub fn on_disk(&self, written: &str) -> PathBuf {
+        match &self.location {
+            Location::Disk(_) => self.location.resolve(written),
+            _ => self.working_folder.join(self.location.resolve(written)),
+        }
+    }
+
+    /// The folder on disk that its paths start from.
+    pub fn folder(&self) -> &Path {
+        match &self.location {
+            Location::Disk(_) => self.location.folder(),
+            _ => &self.working_folder,
+        }
+    }
 }
 
 impl Location {
@@ -61,7 +82,19 @@ impl Location {
         }
     }
 
-    pub fn read(self, builtins: Builtins) -> Result<Arc<Source>> {
+    /// Whether it is built in, or is a checkout's copy of a built-in file.
+    pub fn is_shipped(&self, builtins: Builtins) -> bool {
+        match self {
+            Self::Builtin(_) => true,
+            Self::Disk(path) => path.ancestors().any(|root| {
+                let below = path.strip_prefix(root);
+                below.is_ok_and(|below| builtins.read(below).is_ok())
+            }),
+            Self::CommandLine => false,
+        }
+    }
+
+    pub fn read(self, working_folder: &Path, builtins: Builtins) -> Result<Arc<PipelineText>> {
         let mut name = self.path().display().to_string();
         let mut bytes = Vec::new();
         if let Self::Builtin(path) = &self {
@@ -83,10 +116,11 @@ impl Location {
             bail!("{name}:{line}: this is not UTF-8 text; save the file as UTF-8");
         }
         let text = text.replace("\r\n", "\n");
-        Ok(Arc::new(Source {
+        Ok(Arc::new(PipelineText {
             name,
             text,
             location: self,
+            working_folder: working_folder.to_owned(),
         }))
     }
 
@@ -96,18 +130,4 @@ impl Location {
             _ => self.path().is_file(),
         }
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => {
-                plain.pop();
-            }
-            other => plain.push(other),
-        }
-    }
-    plain
 }

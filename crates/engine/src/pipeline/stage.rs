@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use dsner_files::LeftOut;
+
 use super::builtins::Builtins;
 use super::compose::Document;
-use super::de::{Findings, Reader};
+use super::de::{Findings, NodeDeserializer};
 use super::fault::{Fault, Faults, Span};
 use super::tree::{Field, Node, Table};
+use super::unused::{Setting, settings};
 use crate::file::Place;
+use crate::names::written_name;
 use crate::registry::{AnyKind, Declared};
 use crate::resources::Resources;
-use crate::{Facts, Host, Input, Output, Problems, Registry, suggest};
+use crate::{Executor, Facts, Host, Input, Output, Problems, Registry, suggest};
 
 /// The keys of a stage that are not parameters.
 const RESERVED: [&str; 3] = ["kind", "inputs", "resources"];
@@ -23,6 +27,10 @@ pub(crate) struct Stage {
     pub span: Span,
     pub kind: AnyKind,
     pub parameters: serde_json::Value,
+    /// See [`Kind::ignored`](crate::Kind::ignored).
+    pub ignored: Vec<&'static str>,
+    /// The parameters that the user's own files and overrides set.
+    pub written: BTreeSet<String>,
     /// Those that the engine knows. The kind adds its own.
     pub facts: Facts,
     pub resources: Resources,
@@ -46,15 +54,28 @@ pub(crate) struct Wire {
 }
 
 impl Stage {
+    /// On a cluster, the device follows from what the stage asks for.
+    pub fn host(&self, run: &Host) -> Host {
+        let device = match (run.executor, self.resources.gpus) {
+            (Executor::Local, _) => &run.device,
+            (Executor::Slurm, 0) => "cpu",
+            (Executor::Slurm, _) => "cuda",
+        };
+        Host {
+            device: device.into(),
+            executor: run.executor,
+        }
+    }
+
     pub fn all_facts(&self, host: &Host) -> anyhow::Result<Facts> {
-        let mut facts = (self.kind.facts)(&self.parameters, &host.for_stage(self))?;
+        let mut facts = (self.kind.facts)(&self.parameters, &self.host(host))?;
         facts.extend(self.facts.clone());
         Ok(facts)
     }
 
     /// A name as written stands for all the combinations and shards of that stage.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.name == name || super::written_name(&self.name) == name
+        self.name == name || written_name(&self.name) == name
     }
 
     pub fn parents(&self) -> BTreeSet<usize> {
@@ -67,6 +88,9 @@ pub(super) struct Draft {
     pub stage: Stage,
     pub slots: Vec<Input>,
     pub written_inputs: Table,
+    /// The values that the user wrote.
+    pub settings: Vec<Setting>,
+    pub left_out: Vec<LeftOut>,
 }
 
 pub(super) fn draft_all(
@@ -126,6 +150,7 @@ fn draft(
     }
     check_declaration(kind, &declared).map_err(|message| field.key_span.fault(message))?;
 
+    let settings = settings(parameters.as_table("a stage")?, builtins);
     let mut stage = Stage {
         name: field.key.clone(),
         span: field.key_span.clone(),
@@ -134,6 +159,8 @@ fn draft(
         shards: declared.shards,
         kind,
         parameters: declared.parameters,
+        ignored: declared.ignored,
+        written: settings.iter().map(|found| found.keys[0].clone()).collect(),
         outputs: declared.outputs,
         wires: Vec::new(),
         embedded: Vec::new(),
@@ -151,6 +178,8 @@ fn draft(
     }
     Ok(Draft {
         stage,
+        settings,
+        left_out: findings.left_out.take(),
         slots: declared.inputs,
         written_inputs: written_inputs.cloned().unwrap_or_default(),
     })
@@ -175,12 +204,12 @@ fn read<T>(
     node: &Node,
     findings: &Findings,
     reserved: &[&str],
-    fill: fn(Reader) -> Result<T, super::de::Error>,
+    fill: fn(NodeDeserializer) -> Result<T, super::de::Error>,
 ) -> Result<T, Fault> {
     loop {
         let unset = findings.unset.borrow().len();
         findings.files.take();
-        match fill(Reader::new(node, findings, reserved)) {
+        match fill(NodeDeserializer::new(node, findings, reserved)) {
             Err(_) if findings.unset.borrow().len() > unset => {}
             result => return result.map_err(|error| error.at(&node.span)),
         }

@@ -7,7 +7,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::fault::{Fault, Span};
-use super::source::Source;
+use super::source::PipelineText;
 
 pub(super) const BACKSLASH_HELP: &str = "write paths with forward slashes, as in \"data/train.txt\"; in double quotes a backslash starts an escape";
 
@@ -44,6 +44,14 @@ pub(crate) struct Field {
     pub key: String,
     pub key_span: Span,
     pub node: Node,
+}
+
+impl Field {
+    /// The `kind` that a stage's table names.
+    pub fn kind(&self) -> Option<&str> {
+        let kind = self.node.as_table("a stage").ok()?.get("kind")?;
+        kind.as_str("`kind`").ok()
+    }
 }
 
 impl Table {
@@ -185,7 +193,7 @@ impl Node {
     }
 }
 
-pub(super) fn parse_file(source: &Arc<Source>) -> Result<Table, Fault> {
+pub(super) fn parse_file(source: &Arc<PipelineText>) -> Result<Table, Fault> {
     let table = DeTable::parse(&source.text).map_err(|error| {
         let range = error.span().unwrap_or_default();
         let line = source
@@ -204,7 +212,7 @@ pub(super) fn parse_file(source: &Arc<Source>) -> Result<Table, Fault> {
 }
 
 /// Reads the TOML value that fills `source` from `offset` on.
-pub(super) fn parse_value(source: &Arc<Source>, offset: usize) -> Option<Node> {
+pub(super) fn parse_value(source: &Arc<PipelineText>, offset: usize) -> Option<Node> {
     convert(
         &DeValue::parse(&source.text[offset..]).ok()?,
         source,
@@ -213,14 +221,18 @@ pub(super) fn parse_value(source: &Arc<Source>, offset: usize) -> Option<Node> {
     .ok()
 }
 
-fn span_of<T>(spanned: &Spanned<T>, source: &Arc<Source>, offset: usize) -> Span {
+fn span_of<T>(spanned: &Spanned<T>, source: &Arc<PipelineText>, offset: usize) -> Span {
     Span::new(
         source,
         spanned.span().start + offset..spanned.span().end + offset,
     )
 }
 
-fn convert_table(table: &DeTable, source: &Arc<Source>, offset: usize) -> Result<Table, Fault> {
+fn convert_table(
+    table: &DeTable,
+    source: &Arc<PipelineText>,
+    offset: usize,
+) -> Result<Table, Fault> {
     let field = |(key, value): (&Spanned<toml::de::DeString>, _)| {
         Ok(Field {
             key: key.get_ref().to_string(),
@@ -231,7 +243,11 @@ fn convert_table(table: &DeTable, source: &Arc<Source>, offset: usize) -> Result
     table.iter().map(field).collect()
 }
 
-fn convert(spanned: &Spanned<DeValue>, source: &Arc<Source>, offset: usize) -> Result<Node, Fault> {
+fn convert(
+    spanned: &Spanned<DeValue>,
+    source: &Arc<PipelineText>,
+    offset: usize,
+) -> Result<Node, Fault> {
     let span = span_of(spanned, source, offset);
     let too_large = || span.fault("this number is too large");
     let value = match spanned.get_ref() {

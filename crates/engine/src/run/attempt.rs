@@ -1,28 +1,32 @@
 //! One attempt at a stage that is not cached: its job file, its child, and publishing the result.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::absolute;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
+use super::child;
 use super::cluster::Submission;
+use super::driver::Driver;
 use super::watch::Watch;
-use super::{Driver, child};
-use crate::interrupt::{self, Stopped};
+use crate::disk::{create_folder, remove_file};
+use crate::interrupt::Stopped;
 use crate::job::JobFile;
+use crate::key::StageKey;
+use crate::keying::{Inputs, stage_key, stamps};
 use crate::pipeline::Stage;
-use crate::recipe::{self, Inputs, Recipe};
-use crate::slurm::Ticket;
-use crate::store::{Entry, Manifest, Work, create_folder, remove_file};
+use crate::slurm::SlurmJob;
+use crate::store::{Entry, Manifest};
+use crate::work::Work;
 use crate::{Executor, Host, explain, versioned};
 
 pub(super) struct Attempt<'a> {
     pub driver: &'a Driver,
     pub stage: &'a Stage,
     pub inputs: &'a Inputs,
-    pub recipe: &'a Recipe,
+    pub key: &'a StageKey,
     pub work: &'a Work,
     /// The key's lock.
     pub lock: &'a File,
@@ -30,7 +34,7 @@ pub(super) struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// `earlier` is a Slurm job that is doing this work already.
-    pub fn compute(&self, earlier: Option<Ticket>) -> Result<Entry> {
+    pub fn compute(&self, earlier: Option<SlurmJob>) -> Result<Entry> {
         let &Self {
             driver,
             stage,
@@ -39,7 +43,7 @@ impl Attempt<'_> {
             ..
         } = self;
         let options = &driver.options;
-        let mut host = options.host.for_stage(stage);
+        let mut host = stage.host(&options.host);
         let gpu = (stage.kind.uses_device && earlier.is_none())
             .then(|| driver.gpus.borrow())
             .flatten();
@@ -47,13 +51,13 @@ impl Attempt<'_> {
             host.device.clone_from(&gpu.device);
         }
         if earlier.is_none() {
-            ensure!(!interrupt::is_requested(), Stopped);
+            ensure!(!options.stop.is_requested(), Stopped);
             self.prepare(host)?;
         }
         let job: JobFile = versioned::read(&work.job())?;
 
         let started = Instant::now();
-        let watch = Watch::new(work, driver.console.relay(&stage.name))?;
+        let watch = Watch::new(work, driver.console.relay(&stage.name), &options.stop)?;
         let summary = match job.host.executor {
             Executor::Local => child::run(&options.child, options.threads(), lock, watch),
             Executor::Slurm => Submission {
@@ -74,56 +78,57 @@ impl Attempt<'_> {
             ));
         }
         let manifest = Manifest {
-            recipe: self.recipe.clone(),
+            key: self.key.clone(),
             outputs: BTreeMap::new(),
             summary: summary?,
             host: job.host,
             finished: jiff::Timestamp::now().to_string(),
             seconds: started.elapsed().as_secs_f64(),
         };
-        // Without its ticket, the next run does not take the job's word for a result that failed here.
+        // Without the Slurm job's record, the next run does not take the job's word for a result that failed here.
         driver
             .store
             .publish(work, &stage.outputs, manifest)
-            .inspect_err(|_| drop(remove_file(&work.ticket())))
+            .inspect_err(|_| drop(remove_file(&work.slurm_job())))
     }
 
     fn prepare(&self, host: Host) -> Result<()> {
         let &Self {
             driver,
             stage,
-            recipe,
+            key,
             work,
             ..
         } = self;
         create_folder(&work.out())?;
         create_folder(&work.scratch())?;
-        for stale in [work.ticket(), work.outcome(), work.progress(), work.stop()] {
+        for stale in [
+            work.slurm_job(),
+            work.outcome(),
+            work.progress(),
+            work.stop(),
+        ] {
             remove_file(&stale)?;
         }
-        for name in &stage.embedded {
-            let path = work.embedded().join(name);
-            path.parent().map(create_folder).transpose()?;
-            fs::write(&path, driver.pipeline.builtins.read(name)?)
-                .with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        let builtins = driver.pipeline.builtins;
+        builtins.extract(&stage.embedded, &work.embedded())?;
         let mut paths = self.inputs.paths.clone();
         for path in paths.values_mut().flatten() {
             *path = absolute(driver.store.result_path(&path))?;
         }
         let job = JobFile {
             stage: stage.name.clone(),
-            kind: recipe.kind.clone(),
-            version: recipe.version,
+            kind: key.kind.clone(),
+            version: key.version,
             parameters: stage.parameters.clone(),
-            stamps: recipe::stamps(&stage.parameters),
+            stamps: stamps(&stage.parameters),
             inputs: paths,
             outputs: stage
                 .outputs
                 .iter()
                 .map(|output| (output.name.clone(), output.path.clone()))
                 .collect(),
-            facts: recipe.facts.clone(),
+            facts: key.facts.clone(),
             downloads: absolute(&driver.options.downloads)?,
             driver_lock: (host.executor == Executor::Local)
                 .then(|| absolute(&driver.journal.path))
@@ -136,20 +141,14 @@ impl Attempt<'_> {
     /// The key was made before the child read anything, and must still be true.
     fn check_unchanged(&self, job: &JobFile) -> Result<()> {
         let &Self {
-            driver,
-            stage,
-            recipe,
-            ..
+            driver, stage, key, ..
         } = self;
-        let now = Recipe::new(&driver.pipeline, stage, self.inputs, recipe.facts.clone())?;
-        ensure!(
-            now == *recipe,
-            explain::brief(explain::own_changes(recipe, &now))
-        );
+        let now = stage_key(&driver.pipeline, stage, self.inputs, key.facts.clone())?;
+        ensure!(now == *key, explain::brief(explain::own_changes(key, &now)));
         // An edit that was undone leaves only a new stamp. So does a `touch`, which must not cost a
         // long training; the stages that read users' text and lists are the short ones.
         if !stage.kind.resumes {
-            for (path, stamp) in recipe::stamps(&job.parameters) {
+            for (path, stamp) in stamps(&job.parameters) {
                 ensure!(
                     job.stamps.get(&path) == Some(&stamp),
                     "{} was written to",

@@ -11,7 +11,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 
 use super::watch::{POLL, Watch};
-use crate::interrupt::{self, Stopped};
+use crate::interrupt::Stopped;
 use crate::{Summary, resources};
 
 /// A command that calls [`execute`](crate::execute) on the path that is appended to it.
@@ -61,7 +61,7 @@ pub(super) fn run(
             Err(RecvTimeoutError::Timeout) => watch.update(),
             status => break status?.context("cannot wait for the stage")?,
         }
-        if interrupt::is_requested() && !std::mem::replace(&mut told, true) {
+        if watch.stop.is_requested() && !std::mem::replace(&mut told, true) {
             watch
                 .relay
                 .print("stopping; a second Ctrl-C does not wait for a checkpoint");

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::ChildCommand;
+use super::child::ChildCommand;
 use super::watch::{POLL, Watch};
 use crate::Summary;
-use crate::interrupt::{self, Stopped};
+use crate::disk::remove_file;
+use crate::interrupt::Stopped;
 use crate::job::Outcome;
 use crate::pipeline::Stage;
-use crate::slurm::{self, Listed, Queue, Ticket};
-use crate::store::{Work, remove_file};
+use crate::slurm::{self, Listed, Queue, SlurmJob};
+use crate::work::Work;
 
 /// The queue is first listed after the short gap, and then ever more rarely.
 const SHORT_GAP: Duration = Duration::from_millis(500);
@@ -25,8 +26,8 @@ const FILE_DELAY: Duration = Duration::from_secs(60);
 const FRUITLESS_ATTEMPTS: usize = 3;
 
 /// The job that an earlier driver left in `work`, if it is still going or has succeeded.
-pub(super) fn left_behind(queue: &Queue, work: &Work) -> Result<Option<Ticket>> {
-    let Some(ticket) = Ticket::of(work).filter(|_| work.out().exists()) else {
+pub(super) fn left_behind(queue: &Queue, work: &Work) -> Result<Option<SlurmJob>> {
+    let Some(slurm_job) = SlurmJob::of(work).filter(|_| work.out().exists()) else {
         return Ok(None);
     };
     let is_done = || matches!(Outcome::of(work), Some(Outcome::Done(_)));
@@ -37,8 +38,8 @@ pub(super) fn left_behind(queue: &Queue, work: &Work) -> Result<Option<Ticket>> 
         )
     };
     // The job may succeed while the queue is being listed.
-    let counts = is_done() || queue.is_alive(&ticket).with_context(advice)? || is_done();
-    Ok(counts.then_some(ticket))
+    let counts = is_done() || queue.is_alive(&slurm_job).with_context(advice)? || is_done();
+    Ok(counts.then_some(slurm_job))
 }
 
 pub(super) struct Submission<'a> {
@@ -51,22 +52,22 @@ pub(super) struct Submission<'a> {
 
 impl Submission<'_> {
     /// Submits the stage, unless `earlier` is its job, and again while that is worth it.
-    pub fn run(mut self, mut earlier: Option<Ticket>) -> Result<Summary> {
+    pub fn run(mut self, mut earlier: Option<SlurmJob>) -> Result<Summary> {
         let (work, mut fruitless) = (self.watch.work, 0);
         loop {
             let checkpoint = fs::read(work.checkpoint()).ok();
-            let ticket = earlier.take().map_or_else(|| self.submit(), Ok)?;
-            let job = self.follow(&ticket)?;
+            let slurm_job = earlier.take().map_or_else(|| self.submit(), Ok)?;
+            let job = self.follow(&slurm_job)?;
             let state = job.as_ref().map_or("unknown", |job| job.state.as_str());
             if !matches!(Outcome::of(work), Some(Outcome::Done(_))) {
                 // The job is over, so a later run need not ask Slurm about it.
-                remove_file(&work.ticket())?;
+                remove_file(&work.slurm_job())?;
             }
             match Outcome::of(work) {
                 Some(Outcome::Done(_) | Outcome::Failed(_)) => {
                     return self.watch.conclude(String::new);
                 }
-                _ if interrupt::is_requested() => bail!(Stopped),
+                _ if self.watch.stop.is_requested() => bail!(Stopped),
                 _ => remove_file(&work.outcome())?,
             }
             let saved_more = fs::read(work.checkpoint()).ok() != checkpoint;
@@ -86,14 +87,14 @@ impl Submission<'_> {
                 }
                 _ => "",
             };
-            let id = job.as_ref().map_or(&ticket.name, |job| &job.id);
+            let id = job.as_ref().map_or(&slurm_job.name, |job| &job.id);
             return self
                 .watch
                 .conclude(|| format!("Slurm job {id} ended as {state}{advice}"));
         }
     }
 
-    fn submit(&self) -> Result<Ticket> {
+    fn submit(&self) -> Result<SlurmJob> {
         let work = self.watch.work;
         let script = absolute(work.0.join("job.sh"))?;
         fs::write(&script, slurm::SCRIPT)
@@ -101,9 +102,9 @@ impl Submission<'_> {
         let mut arguments = vec![self.command.program.clone().into_os_string()];
         arguments.extend(self.command.args.iter().cloned());
         arguments.push(absolute(work.job())?.into());
-        let ticket = Ticket::issue(&self.stage.name, work)?;
+        let slurm_job = SlurmJob::issue(&self.stage.name, work)?;
         let id = slurm::submit(
-            &ticket,
+            &slurm_job,
             &self.stage.resources,
             &absolute(work.log())?,
             &script,
@@ -111,18 +112,18 @@ impl Submission<'_> {
             self.lock,
         );
         // `sbatch` can time out on a job that was accepted all the same.
-        if id.is_err() && !self.queue.is_alive(&ticket).unwrap_or(false) {
-            remove_file(&work.ticket())?;
+        if id.is_err() && !self.queue.is_alive(&slurm_job).unwrap_or(false) {
+            remove_file(&work.slurm_job())?;
         }
         let id = id?;
         self.watch
             .relay
             .print(&format!("submitted as Slurm job {id}"));
-        Ok(ticket)
+        Ok(slurm_job)
     }
 
     /// Waits until the job has succeeded or left the queue, and returns how Slurm last listed it.
-    fn follow(&mut self, ticket: &Ticket) -> Result<Option<Listed>> {
+    fn follow(&mut self, slurm_job: &SlurmJob) -> Result<Option<Listed>> {
         let (mut asked, mut gap, mut cancelled, mut warned) =
             (Instant::now(), SHORT_GAP, false, false);
         loop {
@@ -132,11 +133,11 @@ impl Submission<'_> {
             if matches!(outcome, Some(Outcome::Done(_))) {
                 return Ok(None);
             }
-            let stopping = interrupt::is_requested();
+            let stopping = self.watch.stop.is_requested();
             if asked.elapsed() < if stopping { SHORT_GAP } else { gap } {
                 continue;
             }
-            match self.queue.find(ticket, asked) {
+            match self.queue.find(slurm_job, asked) {
                 Ok(Some(job)) if !job.has_ended() => {
                     if stopping && !std::mem::replace(&mut cancelled, true) {
                         slurm::cancel(&job.id)?;
@@ -153,7 +154,7 @@ impl Submission<'_> {
                     return Ok(job);
                 }
                 Err(error) if stopping => {
-                    return Err(error.context(format!("cannot cancel the job {}", ticket.name)));
+                    return Err(error.context(format!("cannot cancel the job {}", slurm_job.name)));
                 }
                 // The job goes on while the controller is away.
                 Err(error) if !std::mem::replace(&mut warned, true) => {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::job::{Snapshot, Task};
 use crate::table;
+use crate::terminal::{printable, printable_line};
 
 /// Without a terminal, a stage's progress is first logged after this long, then at twice the
 /// previous gap, up to the longest.
@@ -16,12 +17,19 @@ const LONGEST_GAP: Duration = Duration::from_secs(30);
 
 pub(super) struct Console {
     bars: MultiProgress,
+    /// Otherwise there are no bars, and lines are `tracing` events.
+    owns_stderr: bool,
 }
 
 impl Console {
-    pub fn new() -> Self {
+    pub fn new(owns_stderr: bool) -> Self {
+        let target = match owns_stderr {
+            true => ProgressDrawTarget::stderr(),
+            false => ProgressDrawTarget::hidden(),
+        };
         Self {
-            bars: MultiProgress::new(),
+            bars: MultiProgress::with_draw_target(target),
+            owns_stderr,
         }
     }
 
@@ -89,18 +97,20 @@ impl Relay<'_> {
                     .expect("a valid template");
                 let bar = self.console.bars.add(ProgressBar::new(task.total));
                 bar.with_style(style.progress_chars("=> "))
-                    .with_prefix(format!("[{}] {}", self.stage, task.label))
+                    .with_prefix(format!("[{}] {}", self.stage, printable_line(&task.label)))
             });
             bar.set_position(task.done);
-            bar.set_message(status(task));
+            bar.set_message(printable_line(&status(task)));
         }
     }
 
     pub fn print(&self, text: &str) {
-        let text: String = text
-            .lines()
-            .map(|line| format!("[{}] {line}\n", self.stage))
-            .collect();
+        let text = printable(text);
+        let lines = text.lines().map(|line| format!("[{}] {line}", self.stage));
+        if !self.console.owns_stderr {
+            return lines.for_each(|line| tracing::info!("{line}"));
+        }
+        let text: String = lines.map(|line| line + "\n").collect();
         // A closed pipe must not stop the stage.
         self.console
             .log(|| drop(io::stderr().write_all(text.as_bytes())));

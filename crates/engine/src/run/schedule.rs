@@ -14,7 +14,7 @@ use dagrs::{
 };
 use tokio::sync::{Semaphore, oneshot};
 
-use super::Driver;
+use super::driver::Driver;
 
 pub(super) fn run_all(driver: &Arc<Driver>, selected: &[bool]) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()

@@ -8,12 +8,13 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 
 use super::attempt::Attempt;
+use super::cluster;
+use super::driver::Driver;
 use super::watch::POLL;
-use super::{Driver, cluster};
 use crate::error::panic_text;
-use crate::interrupt::{self, Stopped};
+use crate::interrupt::Stopped;
+use crate::keying::{Inputs, stage_key};
 use crate::pipeline::Stage;
-use crate::recipe::{Inputs, Recipe};
 use crate::store::{Entry, Lookup};
 use crate::{StageRecord, StageState, table};
 
@@ -65,11 +66,11 @@ impl Driver {
             record.state = StageState::Blocked;
             return Ok(None);
         };
-        ensure!(!interrupt::is_requested(), Stopped);
+        ensure!(!self.options.stop.is_requested(), Stopped);
         let facts = stage.all_facts(&self.options.host)?;
-        let recipe = Recipe::new(&self.pipeline, stage, &inputs, facts)?;
-        let key = recipe.key();
-        (record.recipe, record.inputs) = (Some(recipe.clone()), inputs.paths.clone());
+        let key = stage_key(&self.pipeline, stage, &inputs, facts)?;
+        let hash = key.hash();
+        (record.key, record.inputs) = (Some(key.clone()), inputs.paths.clone());
         self.journal.record(record)?;
 
         let forced = self.options.force.iter().any(|name| stage.answers_to(name));
@@ -77,22 +78,22 @@ impl Driver {
             if forced {
                 Ok(Lookup::Absent)
             } else {
-                self.store.look_up(&key, &stage.outputs)
+                self.store.look_up(&hash, &stage.outputs)
             }
         };
         record.state = StageState::Cached;
         if let Lookup::Found(entry) = look_up()? {
             return Ok(Some(*entry));
         }
-        let lock = self.lock(stage, &key)?;
+        let lock = self.lock(stage, &hash)?;
         let reason = match look_up()? {
             Lookup::Found(entry) => return Ok(Some(*entry)),
             Lookup::Damaged(reason) => reason,
             Lookup::Absent if forced => "forced".to_owned(),
-            Lookup::Absent => self.history.reason(&self.pipeline, stage, &recipe),
+            Lookup::Absent => self.history.reason(&self.pipeline, stage, &key),
         };
         record.state = StageState::Ran;
-        let work = self.store.work(&key);
+        let work = self.store.work(&hash);
         let earlier = cluster::left_behind(&self.queue, &work)?;
         let verb = if earlier.is_some() {
             "picking up its Slurm job"
@@ -113,7 +114,7 @@ impl Driver {
             driver: self,
             stage,
             inputs: &inputs,
-            recipe: &recipe,
+            key: &key,
             work: &work,
             lock: &lock,
         };
@@ -126,7 +127,7 @@ impl Driver {
             if let Some(lock) = self.store.try_lock(key)? {
                 return Ok(lock);
             }
-            ensure!(!interrupt::is_requested(), Stopped);
+            ensure!(!self.options.stop.is_requested(), Stopped);
             if !std::mem::replace(&mut announced, true) {
                 self.console.log(|| {
                     tracing::info!(

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::console::Relay;
-use crate::interrupt::Stopped;
+use crate::interrupt::{Stop, Stopped};
 use crate::job::Outcome;
-use crate::store::Work;
+use crate::work::Work;
 use crate::{Summary, versioned};
 
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -21,10 +21,11 @@ pub(super) struct Watch<'a> {
     pub log: File,
     tail: File,
     pub relay: Relay<'a>,
+    pub stop: &'a Stop,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(work: &'a Work, relay: Relay<'a>) -> Result<Self> {
+    pub fn new(work: &'a Work, relay: Relay<'a>, stop: &'a Stop) -> Result<Self> {
         let open = || -> std::io::Result<_> {
             let log = File::options().create(true).append(true).open(work.log())?;
             let mut tail = File::open(work.log())?;
@@ -38,6 +39,7 @@ impl<'a> Watch<'a> {
             log,
             tail,
             relay,
+            stop,
         })
     }
 

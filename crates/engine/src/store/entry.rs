@@ -10,19 +10,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, Work, create_folder, names_in};
+use super::layout::Store;
 use crate::digest::{self, Digest};
-use crate::recipe::Recipe;
+use crate::disk::{create_folder, flush, names_in};
+use crate::key::StageKey;
+use crate::work::{LOG, Work};
 use crate::{Host, Output, Summary, versioned};
 
 pub(super) const MANIFEST: &str = "manifest.json";
-pub(super) const LOG: &str = "stage.log";
-const SEAL: &str = ".seal.json";
+const CHECKSUMS: &str = ".seal.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     #[serde(flatten)]
-    pub recipe: Recipe,
+    pub key: StageKey,
     pub outputs: BTreeMap<String, StoredOutput>,
     pub summary: Summary,
     #[serde(flatten)]
@@ -40,11 +41,11 @@ pub(crate) struct StoredOutput {
 /// The digest of every file of a result. It is apart from the manifest because it covers the
 /// manifest too, and is rewritten when files were copied or touched.
 #[derive(Serialize, Deserialize)]
-struct Seal {
+struct Checksums {
     files: BTreeMap<PathBuf, Digest>,
 }
 
-/// A result that has been checked against its seal.
+/// A result that has been checked against its checksums.
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     /// `KEY/N`.
@@ -91,14 +92,14 @@ impl Store {
     pub(crate) fn verify(&self, id: &str) -> Result<Entry> {
         let folder = self.result_path(id);
         let manifest: Manifest = versioned::read(&folder.join(MANIFEST))?;
-        let mut seal: Seal = versioned::read(&folder.join(SEAL))?;
+        let mut checksums: Checksums = versioned::read(&folder.join(CHECKSUMS))?;
         let mut restamped = false;
-        for (name, sealed) in &mut seal.files {
-            let now = Digest::of(&folder.join(name), Some(sealed))
+        for (name, recorded) in &mut checksums.files {
+            let now = Digest::of(&folder.join(name), Some(recorded))
                 .map_err(|_| anyhow!("{} is missing", name.display()))?;
-            ensure!(now.hash == sealed.hash, "{} was changed", name.display());
-            restamped |= now != *sealed;
-            *sealed = now;
+            ensure!(now.hash == recorded.hash, "{} was changed", name.display());
+            restamped |= now != *recorded;
+            *recorded = now;
         }
         // A reader of a folder output would take an added file for part of it.
         for output in manifest
@@ -108,19 +109,46 @@ impl Store {
         {
             let files = relative_files(&folder, &output.path)
                 .map_err(|_| anyhow!("{} is missing", output.path))?;
-            if let Some(added) = files.iter().find(|name| !seal.files.contains_key(*name)) {
+            if let Some(added) = files
+                .iter()
+                .find(|name| !checksums.files.contains_key(*name))
+            {
                 bail!("{} was added", added.display());
             }
         }
         if restamped {
             // This only saves time, so a read-only cache may do without.
-            let _ = versioned::write(&folder.join(SEAL), &seal);
+            let _ = versioned::write(&folder.join(CHECKSUMS), &checksums);
         }
         Ok(Entry {
             id: id.to_owned(),
             manifest,
-            bytes: seal.bytes(),
+            bytes: checksums.bytes(),
         })
+    }
+
+    /// The files of a result that were edited or added since it was published, but for the
+    /// engine's own and those over `max_bytes`.
+    pub(super) fn edited_files(&self, id: &str, max_bytes: u64) -> Result<Vec<(PathBuf, String)>> {
+        let folder = self.result_path(id);
+        // Without its checksums a result is beyond use, and there is no telling what changed.
+        let Ok(checksums) = versioned::read::<Checksums>(&folder.join(CHECKSUMS)) else {
+            return Ok(Vec::new());
+        };
+        let mut edited = Vec::new();
+        for name in relative_files(&folder, "").unwrap_or_default() {
+            let (path, published) = (folder.join(&name), checksums.files.get(&name));
+            if name == Path::new(LOG) || name == Path::new(MANIFEST) {
+                continue;
+            }
+            if fs::metadata(&path)?.len() <= max_bytes {
+                let now = Digest::of(&path, published)?;
+                if published.is_none_or(|published| published.hash != now.hash) {
+                    edited.push((path, now.hash));
+                }
+            }
+        }
+        Ok(edited)
     }
 
     /// Hashes what the child wrote, and makes it the key's result with one rename. The caller
@@ -132,27 +160,27 @@ impl Store {
         mut manifest: Manifest,
     ) -> Result<Entry> {
         let out = work.out();
-        let mut seal = Seal {
+        let mut checksums = Checksums {
             files: BTreeMap::new(),
         };
         for name in relative_files(&out, "")? {
             if name != Path::new(LOG) && name != Path::new(MANIFEST) {
-                seal.add(&out, name)?;
+                checksums.add(&out, name)?;
             }
         }
         for output in outputs {
             let stored = StoredOutput {
                 path: output.path.clone(),
-                hash: seal.hash_of(&out, output)?,
+                hash: checksums.hash_of(&out, output)?,
             };
             manifest.outputs.insert(output.name.clone(), stored);
         }
         versioned::write(&out.join(MANIFEST), &manifest)?;
-        seal.add(&out, MANIFEST.into())?;
-        versioned::write(&out.join(SEAL), &seal)?;
-        flush(&out.join(SEAL))?;
+        checksums.add(&out, MANIFEST.into())?;
+        versioned::write(&out.join(CHECKSUMS), &checksums)?;
+        flush(&out.join(CHECKSUMS))?;
 
-        let key = manifest.recipe.key();
+        let key = manifest.key.hash();
         let id = format!(
             "{key}/{}",
             self.generations(&key)?.into_iter().max().unwrap_or(0) + 1
@@ -164,12 +192,12 @@ impl Store {
         Ok(Entry {
             id,
             manifest,
-            bytes: seal.bytes(),
+            bytes: checksums.bytes(),
         })
     }
 }
 
-impl Seal {
+impl Checksums {
     fn add(&mut self, folder: &Path, name: PathBuf) -> Result<()> {
         let path = folder.join(&name);
         flush(&path)?;
@@ -202,17 +230,11 @@ impl Seal {
     }
 }
 
-/// Without this, a power cut could leave a published file with the right stamp and no content.
-pub(crate) fn flush(path: &Path) -> Result<()> {
-    fs::File::open(path)
-        .and_then(|file| file.sync_all())
-        .with_context(|| format!("cannot save {}", path.display()))
-}
-
 fn relative_files(folder: &Path, part: &str) -> Result<Vec<PathBuf>> {
-    let files = digest::files_under(&folder.join(part))
-        .with_context(|| format!("cannot list {}", folder.display()))?;
-    files
+    let path = folder.join(part);
+    ensure!(path.exists(), "{} is missing", path.display());
+    dsner_files::list(&path)?
+        .files
         .iter()
         .map(|file| Ok(file.strip_prefix(folder)?.to_owned()))
         .collect()

@@ -8,13 +8,13 @@ use std::fmt::{self, Display};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
-use super::{LOCKS, RESULTS, RUNS, Run, RunState, Store, TRASH, WORK, names_in, remove_file};
-use crate::slurm::{Queue, Ticket};
-use crate::{Error, digest, table};
-
-pub(super) const GC_LOCK: &str = "gc";
+use super::layout::{GC_LOCK, LOCKS, RESULTS, RUNS, Store, TRASH, WORK};
+use super::record::{Run, RunState, is_live};
+use crate::disk::{names_in, remove_file};
+use crate::slurm::{Queue, SlurmJob};
+use crate::{Error, table};
 
 /// What gc removed or, in a dry run, would remove.
 #[derive(Clone, Debug, Default)]
@@ -22,13 +22,34 @@ pub struct Freed {
     pub dry_run: bool,
     /// The ids of the runs that `keep` forgot.
     pub forgotten: Vec<u64>,
+    /// The ids of older runs that stay because they hold a latest model.
+    pub spared: Vec<u64>,
     pub folders: Vec<PathBuf>,
     pub bytes: u64,
 }
 
 impl Store {
-    /// With `keep`, first forgets all but that many of each pipeline's latest runs.
-    pub fn gc(&self, keep: Option<usize>, dry_run: bool) -> Result<Freed, Error> {
+    /// Drops a run's record. Its results stay until the next gc.
+    pub fn forget(&self, id: &str) -> Result<(), Error> {
+        let known = id.parse().ok().filter(|&id| self.run_path(id).exists());
+        let id = known.with_context(|| format!("there is no run `{id}`; `runs` lists them"))?;
+        if is_live(&self.run_path(id)) {
+            return Err(anyhow!("run {id} is still running; stop it first").into());
+        }
+        let run = self.read_run(id, None).ok().flatten();
+        remove_file(&self.run_path(id))?;
+        run.map_or(Ok(()), |run| self.refresh_view(&run.pipeline))
+    }
+
+    /// With `keep`, first forgets all but that many of each pipeline's latest runs. Unless that is
+    /// 0, each pipeline also keeps its latest result of each of `model_kinds`, and the latest that
+    /// was made without overrides: neither a failure nor a trial may cost a trained model.
+    pub fn gc(
+        &self,
+        keep: Option<usize>,
+        model_kinds: &[&str],
+        dry_run: bool,
+    ) -> Result<Freed, Error> {
         let mut freed = Freed {
             dry_run,
             ..Freed::default()
@@ -38,7 +59,13 @@ impl Store {
         }
         self.create()?;
         let lock = self.lock(GC_LOCK)?;
-        let (kept, forgotten) = self.split_runs(keep.unwrap_or(usize::MAX))?;
+        let (mut kept, older) = split_by_age(self.all_runs()?, keep.unwrap_or(usize::MAX));
+        let with_models = latest_models(kept.iter().chain(&older), model_kinds);
+        let (spared, forgotten): (Vec<_>, Vec<_>) = older
+            .into_iter()
+            .partition(|run| keep != Some(0) && with_models.contains(&run.id));
+        freed.spared = spared.iter().rev().map(|run| run.id).collect();
+        kept.extend(spared);
         let (folders, idle_keys) = self.unused(&kept)?;
         freed.forgotten = forgotten.iter().rev().map(|run| run.id).collect();
         freed.bytes = folders.iter().map(|folder| size_of(folder)).sum();
@@ -47,6 +74,11 @@ impl Store {
             return Ok(freed);
         }
 
+        for folder in &freed.folders {
+            if let Ok(id) = folder.strip_prefix(self.path(RESULTS)) {
+                self.rescue_edits(&id.to_string_lossy())?;
+            }
+        }
         for run in &forgotten {
             remove_file(&self.run_path(run.id))?;
         }
@@ -70,21 +102,16 @@ impl Store {
         Ok(freed)
     }
 
-    /// The runs to keep and to forget, newest first. A record that cannot be read stops gc,
+    /// Newest first. A record that cannot be read stops gc,
     /// since there is no telling what it uses.
-    fn split_runs(&self, keep: usize) -> Result<(Vec<Run>, Vec<Run>)> {
+    fn all_runs(&self) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         for id in self.run_ids()?.into_iter().rev() {
             runs.extend(self.read_run(id, None).with_context(|| {
                 format!("cannot tell what run {id} uses (`runs --forget {id}` drops it)")
             })?);
         }
-        let mut counts = HashMap::new();
-        Ok(runs.into_iter().partition(|run| {
-            let count = counts.entry(run.pipeline.clone()).or_insert(0);
-            *count += 1;
-            *count <= keep || run.state == RunState::Running
-        }))
+        Ok(runs)
     }
 
     /// The folders that `runs` do not use, and the keys that nobody is working on.
@@ -95,10 +122,10 @@ impl Store {
             for record in &run.stages {
                 if let Some(id) = &record.result {
                     results.insert(id.as_str());
-                } else if let Some(recipe) = &record.recipe {
-                    unfinished.insert(recipe.key());
+                } else if let Some(key) = &record.key {
+                    unfinished.insert(key.hash());
                     if run.state == RunState::Running {
-                        claimed.insert(recipe.key());
+                        claimed.insert(key.hash());
                     }
                 }
             }
@@ -116,7 +143,8 @@ impl Store {
             // A child may hold the lock for a moment longer than its dead driver.
             // A Slurm job may go on for much longer.
             let has_job = || {
-                Ticket::of(&self.work(&key)).is_some_and(|job| queue.is_alive(&job).unwrap_or(true))
+                SlurmJob::of(&self.work(&key))
+                    .is_some_and(|job| queue.is_alive(&job).unwrap_or(true))
             };
             if claimed.contains(&key) || self.try_lock(&key)?.is_none() || has_job() {
                 continue;
@@ -157,12 +185,45 @@ impl Store {
     }
 }
 
+/// Tells pipelines apart, even two files with one name.
+fn pipeline_of(run: &Run) -> (String, Option<PathBuf>) {
+    (run.pipeline.clone(), run.file().map(Path::to_owned))
+}
+
+/// The live runs and each pipeline's `keep` latest, and the others. `runs` is newest first.
+fn split_by_age(runs: Vec<Run>, keep: usize) -> (Vec<Run>, Vec<Run>) {
+    let mut counts = HashMap::new();
+    runs.into_iter().partition(|run| {
+        let count = counts.entry(pipeline_of(run)).or_insert(0);
+        *count += 1;
+        *count <= keep || run.state == RunState::Running
+    })
+}
+
+/// For each pipeline and each of `kinds`, the ids of the latest run with a result of that kind, and
+/// of the latest such run without overrides.
+fn latest_models<'a>(runs: impl Iterator<Item = &'a Run>, kinds: &[&str]) -> HashSet<u64> {
+    let mut latest = HashMap::new();
+    for run in runs {
+        let finished = run.stages.iter().filter(|record| record.result.is_some());
+        for record in finished.filter(|record| kinds.contains(&record.kind.as_str())) {
+            for is_plain in [false, run.overrides.is_empty()] {
+                let id = latest
+                    .entry((pipeline_of(run), &record.kind, is_plain))
+                    .or_insert(0);
+                *id = run.id.max(*id);
+            }
+        }
+    }
+    latest.into_values().collect()
+}
+
 fn is_key(name: &str) -> bool {
     name.len() == 32 && name.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 fn size_of(folder: &Path) -> u64 {
-    let files = digest::files_under(folder).unwrap_or_default();
+    let files = dsner_files::list(folder).unwrap_or_default().files;
     files
         .iter()
         .filter_map(|file| file.symlink_metadata().ok())
@@ -179,6 +240,12 @@ impl Display for Freed {
         };
         for id in &self.forgotten {
             writeln!(f, "{forgot} run {id}")?;
+        }
+        for id in &self.spared {
+            writeln!(
+                f,
+                "run {id} stays, as it holds a pipeline's latest model; `runs --forget {id}` drops it"
+            )?;
         }
         let count = self.folders.len();
         let entries = if count == 1 { "entry" } else { "entries" };

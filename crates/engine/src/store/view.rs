@@ -7,35 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::entry::MANIFEST;
-use super::{RESULTS, Run, RunState, STORE, Store, create_folder, names_in, remove_file};
+use super::layout::{RESULTS, STORE, Store};
+use super::record::{results, shown};
 use crate::Error;
-
-/// The run on show: the one that finished last. A run that did not finish takes its place only
-/// if it has a result for every stage on show, so a failed trial hides nothing.
-pub(crate) fn shown(runs: &[Run]) -> Option<&Run> {
-    let mut runs: Vec<_> = runs.iter().collect();
-    runs.sort_by_key(|run| (run.ended.unwrap_or(run.started), run.id));
-    runs.into_iter().reduce(|current, run| {
-        let offered = results(run);
-        let covers = || {
-            results(current)
-                .keys()
-                .all(|stage| offered.contains_key(stage))
-        };
-        if run.state == RunState::Finished || covers() {
-            run
-        } else {
-            current
-        }
-    })
-}
-
-fn results(run: &Run) -> BTreeMap<&str, &str> {
-    run.stages
-        .iter()
-        .filter_map(|record| Some((record.name.as_str(), record.result.as_deref()?)))
-        .collect()
-}
+use crate::disk::{create_folder, names_in, remove_file};
 
 impl Store {
     pub(crate) fn view_path(&self, pipeline: &str) -> PathBuf {
@@ -46,11 +21,11 @@ impl Store {
         let _lock = self.lock("views")?;
         let runs = self.runs(Some(pipeline))?.0;
         let wanted = shown(&runs).map(results).unwrap_or_default();
-        Ok(relink(&self.view_path(pipeline), &wanted)?)
+        Ok(relink(self, &self.view_path(pipeline), &wanted)?)
     }
 }
 
-fn relink(folder: &Path, wanted: &BTreeMap<&str, &str>) -> Result<()> {
+fn relink(store: &Store, folder: &Path, wanted: &BTreeMap<&str, &str>) -> Result<()> {
     // Relative, so that the artifacts folder can move.
     let results = Path::new("..").join(STORE).join(RESULTS);
     // Every stale link goes before a new one comes: a kill may leave a gap, but never a mix.
@@ -61,7 +36,8 @@ fn relink(folder: &Path, wanted: &BTreeMap<&str, &str>) -> Result<()> {
         let current = wanted
             .get(name.as_str())
             .is_some_and(|id| target == results.join(id));
-        if target.starts_with(&results) && !current {
+        if let Some(id) = target.strip_prefix(&results).ok().filter(|_| !current) {
+            store.rescue_edits(&id.to_string_lossy())?;
             remove_file(&folder.join(&name))?;
         }
     }

@@ -4,6 +4,8 @@ use std::fs;
 use std::process::Command;
 use std::time::SystemTime;
 
+use dsner_engine::Identity;
+
 use crate::project::*;
 
 crate::tests![
@@ -202,7 +204,7 @@ fn damage_is_noticed_and_repaired() {
         contains(
             &project
                 .store()
-                .stage_folder("p", None, "fit")
+                .stage_folder(&Identity::named("p"), None, "fit")
                 .unwrap_err()
                 .to_string(),
             &[reason],

@@ -193,9 +193,13 @@ fn mangled_pipelines_never_panic() {
                 &PIPELINE[PIPELINE.len().min(at + cut)..]
             ),
         );
-        if let Err(error) =
-            Pipeline::load(project.path("q.toml"), &settings, &registry, toy::BUILTINS)
-        {
+        if let Err(error) = Pipeline::load(
+            "".as_ref(),
+            project.path("q.toml"),
+            &settings,
+            &registry,
+            toy::BUILTINS,
+        ) {
             let text = error.to_string();
             prop_assert!(
                 text.contains("q.toml") || text.contains("--set"),

@@ -90,7 +90,7 @@ fn a_hundred_kills_leave_a_true_cache() {
         cut_short += usize::from(!driver.wait().unwrap().success());
         project.run(&line);
         assert_whole(&project, &format!("abc{round}").repeat(2));
-        project.store().gc(Some(1), false).unwrap();
+        project.store().gc(Some(1), &[], false).unwrap();
     }
     assert!(cut_short > 10, "only {cut_short} kills were in time");
 }

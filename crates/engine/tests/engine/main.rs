@@ -4,6 +4,7 @@
 mod cache;
 mod downloads;
 mod faults;
+mod identity;
 mod kills;
 mod processes;
 mod project;
@@ -12,6 +13,7 @@ mod slurm;
 mod sweeps;
 mod syntax;
 mod toy;
+mod warnings;
 
 use std::process::ExitCode;
 
@@ -39,11 +41,13 @@ fn main() -> ExitCode {
         cache::TESTS,
         downloads::TESTS,
         faults::TESTS,
+        identity::TESTS,
         processes::TESTS,
         runs::TESTS,
         syntax::TESTS,
         kills::TESTS,
         sweeps::TESTS,
+        warnings::TESTS,
     ]
     .concat();
     if has("--ignored") {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use dsner_engine::RunState;
 
+use dsner_engine::Identity;
+
 use crate::project::*;
 
 crate::tests![
@@ -99,7 +101,7 @@ fn a_killed_run_resumes_and_does_not_block() {
     assert_eq!(state(), RunState::Interrupted);
     let work = project
         .store()
-        .work_folder("p", None, "train")
+        .work_folder(&Identity::named("p"), None, "train")
         .unwrap()
         .unwrap();
     assert!(work.path.join("log/part-0").exists() && work.inputs["text"][0].is_file());
@@ -112,7 +114,7 @@ fn a_killed_run_resumes_and_does_not_block() {
     assert!(
         project
             .store()
-            .work_folder("p", None, "fit")
+            .work_folder(&Identity::named("p"), None, "fit")
             .unwrap()
             .is_none()
     );

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use dsner_engine::Identity;
+
 use crate::project::*;
 
 crate::tests![
@@ -28,7 +30,7 @@ fn runs_are_listed_and_found() {
     let weights = |run| {
         fs::read_to_string(
             store
-                .stage_folder("p", run, "train")
+                .stage_folder(&Identity::named("p"), run, "train")
                 .unwrap()
                 .path
                 .join("weights"),
@@ -38,14 +40,14 @@ fn runs_are_listed_and_found() {
     assert_eq!([weights(None), weights(Some("1"))], ["abc", "abcabc"]);
     contains(
         &store
-            .stage_folder("p", Some("3"), "fit")
+            .stage_folder(&Identity::named("p"), Some("3"), "fit")
             .unwrap_err()
             .to_string(),
         &["no run `3`"],
     );
     contains(
         &store
-            .stage_folder("q", None, "fit")
+            .stage_folder(&Identity::named("q"), None, "fit")
             .unwrap_err()
             .to_string(),
         &["no run of `q`", "`demo`"],
@@ -73,12 +75,16 @@ fn until_shows_no_stale_stage() {
     assert_eq!(project.run("p.toml --until join"), ["read", "join"]);
     assert_eq!(project.run("p.toml"), ["fit", "score"]);
     project.run("p.toml --until read");
-    project.store().gc(Some(1), false).unwrap();
+    project.store().gc(Some(1), &[], false).unwrap();
     assert_eq!(project.read("artifacts/p/score/size.txt"), "6");
     project.run("p.toml --until join --set join.suffix=s");
     assert_eq!(project.list("artifacts/p"), ["join", "read"]);
     assert_eq!(
-        project.store().stage_folder("p", None, "fit").unwrap().run,
+        project
+            .store()
+            .stage_folder(&Identity::named("p"), None, "fit")
+            .unwrap()
+            .run,
         3
     );
 }
@@ -93,7 +99,12 @@ fn a_failed_trial_hides_nothing() {
         &["still shows run 1"],
     );
     assert_eq!(project.read("artifacts/p/fit/weights"), "abcabc");
-    assert!(project.store().stage_folder("p", Some("2"), "fit").is_ok());
+    assert!(
+        project
+            .store()
+            .stage_folder(&Identity::named("p"), Some("2"), "fit")
+            .is_ok()
+    );
 }
 
 fn force_keeps_what_an_earlier_run_shows() {
@@ -103,7 +114,7 @@ fn force_keeps_what_an_earlier_run_shows() {
     let folder = |run| {
         project
             .store()
-            .stage_folder("p", Some(run), "fit")
+            .stage_folder(&Identity::named("p"), Some(run), "fit")
             .unwrap()
             .path
     };
@@ -116,7 +127,7 @@ fn a_folder_of_the_user_is_left_alone() {
     let project = Project::new();
     project.write("artifacts/p/fit/notes.md", "mine");
     project.run("p.toml");
-    project.store().gc(Some(0), false).unwrap();
+    project.store().gc(Some(0), &[], false).unwrap();
     assert_eq!(project.list("artifacts/p"), ["fit"]);
     assert_eq!(project.read("artifacts/p/fit/notes.md"), "mine");
 }
@@ -124,21 +135,26 @@ fn a_folder_of_the_user_is_left_alone() {
 fn gc_frees_only_what_no_run_uses() {
     let project = Project::new();
     assert!(
-        project.store().gc(None, false).unwrap().folders.is_empty()
+        project
+            .store()
+            .gc(None, &[], false)
+            .unwrap()
+            .folders
+            .is_empty()
             && !project.path("artifacts").exists()
     );
     project.run("demo");
     project.run("p.toml");
     project.run("p.toml --set fit.epochs=1");
     let store = project.store();
-    assert!(store.gc(None, false).unwrap().folders.is_empty());
+    assert!(store.gc(None, &[], false).unwrap().folders.is_empty());
 
-    let dry = store.gc(Some(1), true).unwrap();
+    let dry = store.gc(Some(1), &[], true).unwrap();
     assert_eq!((&dry.forgotten[..], dry.folders.len()), (&[2][..], 2));
     assert!(
         dry.folders.iter().all(|folder| folder.exists()) && store.runs(None).unwrap().0.len() == 3
     );
-    let real = store.gc(Some(1), false).unwrap();
+    let real = store.gc(Some(1), &[], false).unwrap();
     assert_eq!((&real.folders, real.bytes), (&dry.folders, dry.bytes));
     assert_eq!(project.list("artifacts/.store/results").len(), 5);
     assert_eq!(project.list("artifacts/.store/trash"), NONE);
@@ -150,7 +166,7 @@ fn gc_spares_live_and_resumable_work() {
     let project = Project::new();
     let driver = project.hold("fit", "p.toml");
     let store = project.store();
-    assert!(store.gc(Some(0), false).unwrap().folders.is_empty());
+    assert!(store.gc(Some(0), &[], false).unwrap().folders.is_empty());
     contains(
         &store.forget("1").unwrap_err().to_string(),
         &["still running"],
@@ -158,9 +174,9 @@ fn gc_spares_live_and_resumable_work() {
     project.write("fit.fail", "");
     project.remove("fit.hold");
     failed(&driver.wait_with_output().unwrap(), 1, &["told to fail"]);
-    assert!(store.gc(None, false).unwrap().folders.is_empty());
+    assert!(store.gc(None, &[], false).unwrap().folders.is_empty());
     store.forget("1").unwrap();
-    assert_eq!(store.gc(None, false).unwrap().folders.len(), 3);
+    assert_eq!(store.gc(None, &[], false).unwrap().folders.len(), 3);
     assert_eq!(project.list("artifacts/.store/work"), NONE);
 }
 
@@ -170,9 +186,20 @@ fn a_damaged_record_stops_gc_but_not_runs() {
     project.write("artifacts/.store/runs/1.jsonl", "");
     assert_eq!(project.run("p.toml"), NONE);
     contains(
-        &project.store().gc(None, false).unwrap_err().to_string(),
+        &project
+            .store()
+            .gc(None, &[], false)
+            .unwrap_err()
+            .to_string(),
         &["--forget 1"],
     );
     project.store().forget("1").unwrap();
-    assert!(project.store().gc(None, false).unwrap().folders.is_empty());
+    assert!(
+        project
+            .store()
+            .gc(None, &[], false)
+            .unwrap()
+            .folders
+            .is_empty()
+    );
 }

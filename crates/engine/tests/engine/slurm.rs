@@ -114,7 +114,7 @@ fn a_new_driver_picks_up_the_job() {
         let mut first = project.hold("fit", RUN);
         first.kill().unwrap();
         first.wait().unwrap();
-        project.store().gc(Some(1), false).unwrap();
+        project.store().gc(Some(1), &[], false).unwrap();
         let second = project.command(&format!("run {line}")).spawn().unwrap();
         wait_until(|| {
             project

@@ -1,5 +1,7 @@
 //! Matrices and shards: one stage as written, several as run.
 
+use dsner_engine::Identity;
+
 use crate::project::*;
 
 crate::tests![
@@ -48,7 +50,7 @@ fn combinations_share_the_stages_that_they_agree_on() {
     let folder = |stage| {
         project
             .store()
-            .stage_folder("q", None, stage)
+            .stage_folder(&Identity::named("q"), None, stage)
             .map(|folder| folder.stage)
     };
     assert_eq!(

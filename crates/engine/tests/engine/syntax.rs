@@ -36,11 +36,15 @@ fn extends_merges_tables_and_keeps_paths_relative() {
     );
     assert_eq!(project.read("artifacts/b/join/all.txt"), "abcown");
     assert_eq!(
-        Pipeline::name_of(project.path("p.toml"), toy::BUILTINS).unwrap(),
+        Pipeline::identify("".as_ref(), project.path("p.toml"), toy::BUILTINS)
+            .unwrap()
+            .name,
         "base"
     );
     assert_eq!(
-        Pipeline::name_of("recorded", toy::BUILTINS).unwrap(),
+        Pipeline::identify("".as_ref(), "recorded", toy::BUILTINS)
+            .unwrap()
+            .name,
         "recorded"
     );
 }

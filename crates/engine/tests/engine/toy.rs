@@ -181,6 +181,13 @@ impl Kind for Train {
         problems.range("optimiser.rate", self.optimiser.rate, 0.0..1.0);
     }
 
+    fn ignored(&self) -> Vec<&'static str> {
+        match self.encoder.to_string().as_str() {
+            "hub/frozen" => vec!["optimiser.rate"],
+            _ => Vec::new(),
+        }
+    }
+
     fn inputs(&self) -> Vec<Input> {
         vec![Input::one("text", "text")]
     }
@@ -397,7 +404,10 @@ fn drive(args: &[String]) -> Result<(), Error> {
             .map(|pair| pair[1].clone())
             .collect::<Vec<_>>()
     };
-    let pipeline = Pipeline::load(&args[1], &all("--set"), &registry(), BUILTINS)?;
+    let pipeline = Pipeline::load("".as_ref(), &args[1], &all("--set"), &registry(), BUILTINS)?;
+    for warning in pipeline.warnings() {
+        eprintln!("warning: {warning}");
+    }
     let store = Store::open("artifacts")?;
     let host = Host {
         device: all("--device").concat(),
@@ -416,6 +426,8 @@ fn drive(args: &[String]) -> Result<(), Error> {
         until: all("--until").pop(),
         force: all("--force"),
         cores: 8,
+        stop: Stop::on_signals()?,
+        console: true,
         gpus: all("--gpu"),
         jobs: all("--jobs").pop().map_or(1, |jobs| jobs.parse().unwrap()),
         ..RunOptions::new(host, "downloads", child)

@@ -1,49 +1,43 @@
-//! Everything that decides a stage's result, and the key that it hashes to.
+//! Makes a stage's key from its parameters, its files and its inputs.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::digest::{self, Stamp};
 use crate::file::{FILE_MARK, FOLDER_MARK, Place};
+use crate::key::{CONTENT_MARK, StageKey};
 use crate::pipeline::Stage;
 use crate::store::Entry;
 use crate::{Facts, File, Pipeline};
 
-/// Marks the list of `[name, hash]` pairs that stands for a file parameter in a recipe.
-pub(crate) const CONTENT_MARK: &str = "$content";
-
-/// Holds no stage name, pipeline name or folder, so that equal work is shared.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Recipe {
-    pub kind: String,
-    pub version: u32,
-    pub parameters: Value,
-    /// Content hashes.
-    pub inputs: BTreeMap<String, Vec<String>>,
-    pub facts: Facts,
-}
-
-impl Recipe {
-    pub fn new(pipeline: &Pipeline, stage: &Stage, inputs: &Inputs, facts: Facts) -> Result<Self> {
-        let mut parameters = by_content(pipeline, &stage.parameters)?;
-        parameters.sort_all_objects();
-        Ok(Self {
-            kind: stage.kind.name.to_owned(),
-            version: stage.kind.version,
-            parameters,
-            inputs: inputs.hashes.clone(),
-            facts,
-        })
+pub(crate) fn stage_key(
+    pipeline: &Pipeline,
+    stage: &Stage,
+    inputs: &Inputs,
+    facts: Facts,
+) -> Result<StageKey> {
+    let mut used = stage.parameters.clone();
+    for dotted in &stage.ignored {
+        let (table, name) = dotted.rsplit_once('.').unwrap_or(("", dotted));
+        let mut keys = table.split_terminator('.');
+        if let Some(Value::Object(table)) = keys.try_fold(&mut used, |at, key| at.get_mut(key)) {
+            table.remove(name);
+        }
     }
-
-    pub fn key(&self) -> String {
-        digest::of_bytes(json!(self).to_string().as_bytes())
-    }
+    let mut parameters = by_content(pipeline, &used)?;
+    parameters.sort_all_objects();
+    Ok(StageKey {
+        kind: stage.kind.name.to_owned(),
+        version: stage.kind.version,
+        parameters,
+        inputs: inputs.hashes.clone(),
+        facts,
+    })
 }
 
 /// A stage's inputs once their producers have finished.
@@ -150,7 +144,7 @@ fn top_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files: Vec<_> = fs::read_dir(folder)
         .and_then(|items| items.map(|item| Ok(item?.path())).collect())
         .with_context(|| format!("cannot list {}", folder.display()))?;
-    files.retain(|path| path.is_file() && !digest::is_hidden(path));
+    files.retain(|path| path.is_file() && !dsner_files::is_hidden(path));
     files.sort();
     Ok(files)
 }

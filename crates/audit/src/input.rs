@@ -9,24 +9,30 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use dsner_corpus::{
     Span, TagSet, WordLabel, labels,
-    store::{read_labels, read_sentences, read_text},
+    store::{read_labels, read_sentences, read_text, read_trusted},
+    table::Table,
     types::Renames,
 };
 
-use crate::log::{self, Settings};
+use crate::{
+    feedback::FeedbackRow,
+    log::{self, Settings},
+};
 
 #[derive(Clone, Copy)]
-pub struct Paths<'a> {
+pub struct AuditPaths<'a> {
     /// The folder of a self-training stage, finished or not.
     pub log: &'a Path,
     pub text: &'a Path,
     pub distant: &'a Path,
     pub gold: Option<&'a Path>,
     pub entries: Option<&'a Path>,
+    /// The bans and additions of earlier rounds.
+    pub feedback: Option<&'a Path>,
 }
 
 /// Per-word vectors are indexed by position among all the corpus's words. Labels are tag ids.
-pub struct Subject {
+pub struct AuditInput {
     pub(crate) folder: PathBuf,
     pub(crate) settings: Settings,
     pub(crate) text: Vec<Vec<String>>,
@@ -36,10 +42,13 @@ pub struct Subject {
     pub(crate) distant: Vec<Option<usize>>,
     pub(crate) gold: Option<Vec<usize>>,
     entries: Vec<Option<String>>,
+    pub(crate) feedback: Vec<FeedbackRow>,
+    /// Whether the user corrected each word.
+    pub(crate) trusted: Vec<bool>,
 }
 
-impl Subject {
-    pub fn open(paths: Paths) -> Result<Self> {
+impl AuditInput {
+    pub fn open(paths: AuditPaths) -> Result<Self> {
         let text = read_text(paths.text)?;
         let of_text = |path: &Path| {
             let labels = read_labels(path)?;
@@ -90,6 +99,8 @@ impl Subject {
             distant: ids(&distant),
             gold: gold.map(|gold| ids(&gold).into_iter().map(|id| id.unwrap_or(0)).collect()),
             entries: entries.unwrap_or_default().into_iter().flatten().collect(),
+            feedback: paths.feedback.map_or(Ok(Vec::new()), Table::read_rows)?,
+            trusted: read_trusted(paths.distant)?,
             text,
             starts,
             tags,
