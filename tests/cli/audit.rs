@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, NAMES};
 
 #[test]
 fn a_words_history_gives_its_entry_and_each_reason() {
@@ -126,4 +126,71 @@ fn suggestions_and_reviews_come_back_as_labels() {
         1,
         &["snow", "not in the training text"],
     );
+}
+
+#[test]
+fn a_second_round_keeps_the_first_and_an_unchecked_review_is_noticed() {
+    let lab = Lab::new();
+    lab.write("never.tsv", "name\ttype\nDunmar\tLOC\n");
+    lab.write("additions.tsv", "name\ttype\nYuna\tPER\n");
+    let corrected = r#"{"tokens":["rain","is","expected","near","Zorn","Bay","."],"tags":["B-PER","O","O","O","B-LOC","I-LOC","O"]}"#;
+    lab.write("review.jsonl", corrected);
+    let lists =
+        "[\"names.tsv\", \"additions.tsv\"]\nnever = [\"never.tsv\"]\ntrusted = [\"review.jsonl\"]";
+    lab.edit("tiny.toml", "[\"names.tsv\"]", lists);
+    lab.run("--until audit --set warm_up.steps=4 --set self_train.sigma_confidence=0");
+    let next = |file| lab.read(&format!("artifacts/tiny/audit/{file}"));
+    assert!(next("never.tsv").contains("\nDunmar\t"));
+    assert!(next("additions.tsv").starts_with("name\ttype\nYuna\tPER\n"));
+    let review = next("review.jsonl");
+    assert!(review.trim_end().ends_with(&corrected[1..]), "{review}");
+
+    let warns = |review: &str| {
+        lab.write("review.jsonl", review);
+        let done = lab
+            .command("run tiny.toml --until match")
+            .assert()
+            .success();
+        String::from_utf8_lossy(&done.get_output().stderr).contains("exactly as the audit wrote it")
+    };
+    assert!(warns(&review));
+    assert!(!warns(review.split_once('\n').unwrap().1));
+}
+
+#[test]
+fn users_text_stays_text_in_the_terminal_and_in_csv() {
+    let lab = Lab::new();
+    let hostile = "Esc\u{1b}[31m\u{9b}0m\u{7}\u{202e}";
+    let text = format!("{hostile} =1+1 @SUM sailed to Orm .\n");
+    lab.write("train.txt", &(lab.read("train.txt") + &text));
+    lab.write(
+        "names.tsv",
+        &format!("{NAMES}{hostile}\tPER\n{hostile}\tLOC\n"),
+    );
+    let description = format!("description = {}\n", json!(hostile));
+    lab.write("tiny.toml", &(description + &lab.read("tiny.toml")));
+    lab.write(&format!("folder/.{hostile}"), "");
+    lab.write("folder/a.txt", &text);
+    for (line, shows_it) in [
+        ("run tiny.toml --until audit --set corpus.gold=false", true),
+        ("plan tiny.toml --set corpus.train=folder", true),
+        (&format!("plan tiny.toml --set match.{hostile}=1"), false),
+        (
+            &format!("run tiny.toml --set corpus.train={hostile}"),
+            false,
+        ),
+        ("audit tiny.toml --sentence 60", false),
+        ("audit tiny.toml --sentence 60 --json", false),
+        ("audit tiny.toml --sentence 60 --csv", false),
+    ] {
+        let output = lab.command(line).output().unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        let is_obeyed = |c: char| (c.is_control() && c != '\n') || c == '\u{202e}';
+        assert!(
+            shown.contains("Esc") && !shown.contains(is_obeyed),
+            "{line:?}: {shown:?}"
+        );
+        assert!(!shows_it || shown.contains("Esc\\u001b[31m"), "{shown}");
+        assert!(!shown.contains(",=") && !shown.contains(",@"), "{shown}");
+    }
 }

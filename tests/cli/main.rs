@@ -5,6 +5,7 @@ mod cache;
 mod errors;
 mod faults;
 mod hub;
+mod init;
 mod lab;
 mod mean_teacher;
 mod own_data;

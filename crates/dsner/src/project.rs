@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use dsner_device::{Compute, Device, Precision, catch_out_of_memory};
 use dsner_engine::{
     ChildCommand, Error, Executor, Host, Identity, Pipeline, Plan, Report, RunOptions, Runs,
@@ -175,7 +175,8 @@ impl Project {
     }
 
     /// The result of `stage` for the pipeline as its file and data now stand, with the overrides.
-    /// Where the file is gone, it is the latest result of a run with these overrides.
+    /// Where the file is gone, it is that of the latest run with these overrides or, if none are
+    /// given and every run had some, of the latest run.
     pub fn result(&self, stage: &str) -> Result<StageFolder> {
         if self.identity.is_defined() {
             let pipeline = self.load().context(
@@ -184,17 +185,20 @@ impl Project {
             )?;
             return Ok(dsner_engine::current_result(&pipeline, &self.store, stage)?);
         }
-        let latest = self.store.stage_folder(&self.identity, None, stage)?;
         let runs = self.runs()?.0;
         let run = runs.iter().rev().find(|run| {
             let is_done = run.stage(stage).is_some_and(|record| record.has_result());
             is_done && run.overrides == self.settings.set
         });
-        let run = run.with_context(|| {
-            let id = latest.run;
-            format!("run {id} had other overrides; to use it all the same, add `--run {id}`")
-        })?;
-        self.result_of_run(&run.id.to_string(), stage)
+        ensure!(
+            run.is_some() || self.settings.set.is_empty(),
+            "no run of `{}` had these overrides; `runs` lists them",
+            self.identity
+        );
+        let id = run.map(|run| run.id.to_string());
+        Ok(self
+            .store
+            .stage_folder(&self.identity, id.as_deref(), stage)?)
     }
 
     /// The result of `stage` in a recorded run, whatever has changed since.

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use super::builtins::Builtins;
 use super::fault::{Fault, Span};
+use super::lookup::PROJECT_FILE;
+use super::source::Location;
 use super::tree::{Node, Table, Value};
 
 /// One value in a table or below it, with the keys that lead there.
@@ -21,7 +23,7 @@ pub(super) fn settings(table: &Table, builtins: Builtins) -> Vec<Setting> {
         let location = &field.node.span.source.location;
         let below = match &field.node.value {
             Value::Table(below) if !below.names_file() => settings(below, builtins),
-            _ if location.is_shipped(builtins) || location.folder().ends_with("recipes") => {
+            _ if location.is_shipped(builtins) || is_recipe(location) => {
                 continue;
             }
             _ => vec![Setting {
@@ -36,6 +38,10 @@ pub(super) fn settings(table: &Table, builtins: Builtins) -> Vec<Setting> {
         }));
     }
     found
+}
+
+fn is_recipe(location: &Location) -> bool {
+    location.folder().ends_with("recipes") && !location.path().ends_with(PROJECT_FILE)
 }
 
 /// Each setting by where it is written, with the warning for it as long as nothing has used it.

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::console::Relay;
 use crate::interrupt::{Stop, Stopped};
 use crate::job::Outcome;
+use crate::terminal::printable;
 use crate::work::Work;
 use crate::{Summary, versioned};
 
@@ -60,7 +61,7 @@ impl<'a> Watch<'a> {
             None => (death(), self.last_lines()),
         };
         // The error matters more than a log that cannot take it.
-        let _ = writeln!(self.log, "error: {error}");
+        let _ = writeln!(self.log, "error: {}", printable(&error));
         bail!("{error}\nlog: {}{last_lines}", self.work.log().display())
     }
 
