@@ -4,6 +4,7 @@
 mod audit;
 mod compare;
 mod corpus;
+mod denoise;
 mod evaluate;
 mod export;
 mod forecast;
@@ -21,16 +22,15 @@ mod training;
 mod warm_up;
 
 use dsner_engine::Registry;
-pub use dsner_nn::{
-    bench,
-    tagger::{Tagged, Tagger},
-};
+pub use dsner_nn::{Tagged, Tagger};
+pub use dsner_train::bench;
 pub use forecast::forecast;
 
 pub fn registry() -> Registry {
     Registry::new()
         .with::<corpus::Corpus>()
         .with::<matching::Match>()
+        .with::<denoise::Denoise>()
         .with::<tokenize::Tokenize>()
         .with::<warm_up::WarmUp>()
         .with::<self_train::SelfTrain>()

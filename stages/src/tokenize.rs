@@ -8,7 +8,8 @@ use dsner_corpus::{
     table::Table,
 };
 use dsner_engine::{Facts, FolderOrName, Host, Input, Job, Kind, Output, Summary};
-use dsner_nn::{model, pieces::Pieces, tokenizer::Tokenizer};
+use dsner_nn::Config;
+use dsner_tagging::{Pieces, Tokenizer};
 use serde::{Deserialize, Serialize};
 
 use crate::{data, hardware};
@@ -21,7 +22,7 @@ pub struct Tokenize {
 
 impl Kind for Tokenize {
     const NAME: &'static str = "tokenize";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn inputs(&self) -> Vec<Input> {
         vec![
@@ -42,8 +43,8 @@ impl Kind for Tokenize {
 
     fn run(&self, job: &Job) -> Result<Summary> {
         let encoder = hardware::encoder(&self.encoder, job)?;
-        model::read_config(&encoder)?;
-        let tokenizer = Tokenizer::load(&encoder.file("tokenizer.json")?)?;
+        Config::read(&encoder)?;
+        let tokenizer = Tokenizer::pretrained(&encoder.file("tokenizer.json")?)?;
         let fingerprint = tokenizer.fingerprint();
         let mut total = 0;
         for split in ["train", "dev"] {
@@ -56,14 +57,17 @@ impl Kind for Tokenize {
             let pieces = tokenizer.encode(words.clone())?;
             let count = pieces.word_count();
             total += pieces.ids(0..count).len();
-            store::keys(&text)?
+            let mut table = store::keys(&text)?
                 .with("word", words)
                 .with("piece_ids", (0..count).map(|word| pieces.word(word)))
                 .with(
                     "tokenizer",
                     std::iter::repeat_n(fingerprint.as_str(), count),
-                )
-                .write(job.output(split)?)?;
+                );
+            if split == "train" && is_running_text(job.input(split)?)? {
+                table = table.with_metadata(RUNNING_TEXT, true.to_string());
+            }
+            table.write(job.output(split)?)?;
         }
         Ok(Summary::new().note(format!("{total} pieces")))
     }
@@ -82,4 +86,11 @@ pub fn read_pieces(path: &Path, tokenizer: &Tokenizer) -> Result<Pieces> {
         Ok(())
     })?;
     Ok(pieces)
+}
+
+const RUNNING_TEXT: &str = "dsner.running_text";
+
+/// Whether dsner split this text into words itself.
+pub fn is_running_text(path: &Path) -> Result<bool> {
+    Ok(Table::metadata(path, RUNNING_TEXT)?.is_some())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dsner_nn::encoder::TensorFile;
+use dsner_nn::TensorFile;
 
 use crate::lab::Lab;
 

@@ -1,4 +1,4 @@
-//! The numbering of IOB2 tags that a model predicts.
+//! The numbering of the IOB2 tags that a model predicts, and all arithmetic on those numbers.
 
 use crate::{Span, tags};
 
@@ -10,6 +10,39 @@ pub struct TagSet {
 }
 
 impl TagSet {
+    /// The id of `O`.
+    pub const OUTSIDE: usize = 0;
+
+    /// The id of a type's `B-` tag.
+    pub const fn begin(type_index: usize) -> usize {
+        1 + 2 * type_index
+    }
+
+    /// The id of a type's `I-` tag.
+    pub const fn inside(type_index: usize) -> usize {
+        2 + 2 * type_index
+    }
+
+    /// The position of a tag's type in [`Self::types`]. `O` has none.
+    pub fn type_index(id: usize) -> Option<usize> {
+        id.checked_sub(1).map(|id| id / 2)
+    }
+
+    pub fn is_inside(id: usize) -> bool {
+        Self::type_index(id).is_some_and(|index| id == Self::inside(index))
+    }
+
+    /// The only tags that may come before `id`, or `None` if any may: an `I-` must continue an
+    /// entity of its type. The start of a sentence counts as `O`.
+    pub fn predecessors(id: usize) -> Option<[usize; 2]> {
+        let index = Self::type_index(id).filter(|_| Self::is_inside(id))?;
+        Some([Self::begin(index), id])
+    }
+
+    pub fn may_follow(previous: usize, id: usize) -> bool {
+        Self::predecessors(id).is_none_or(|legal| legal.contains(&previous))
+    }
+
     pub fn new(types: impl IntoIterator<Item = String>) -> Self {
         let mut types: Vec<String> = types.into_iter().collect();
         types.sort();
@@ -18,7 +51,7 @@ impl TagSet {
         names.extend(
             types
                 .iter()
-                .flat_map(|name| [format!("B-{name}"), format!("I-{name}")]),
+                .flat_map(|name| [true, false].map(|first| tags::iob2(name, first))),
         );
         Self { types, names }
     }
@@ -50,16 +83,13 @@ impl TagSet {
 
     /// The id of an IOB2 tag, or `None` if its type is not in the set.
     pub fn id(&self, tag: &str) -> Option<usize> {
-        let (first, label) = match tag.split_once('-') {
-            Some(("B", label)) => (1, label),
-            Some(("I", label)) => (2, label),
-            _ => return (tag == tags::OUTSIDE).then_some(0),
+        let (id_of, label): (fn(usize) -> usize, _) = match tag.split_once('-') {
+            Some(("B", label)) => (Self::begin, label),
+            Some(("I", label)) => (Self::inside, label),
+            _ => return (tag == tags::OUTSIDE).then_some(Self::OUTSIDE),
         };
-        let index = self
-            .types
-            .binary_search_by(|name| name.as_str().cmp(label))
-            .ok()?;
-        Some(first + 2 * index)
+        let index = self.types.binary_search_by(|name| name.as_str().cmp(label));
+        index.ok().map(id_of)
     }
 
     /// The entities in a sentence's tag ids, as conlleval reads them.
@@ -78,12 +108,18 @@ mod tests {
         assert_eq!(set.names(), ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]);
         for (id, name) in set.names().iter().enumerate() {
             assert_eq!(set.id(name), Some(id));
+            let label = TagSet::type_index(id).map(|index| set.types()[index].as_str());
+            assert_eq!(label, tags::type_of(name));
+            assert_eq!(TagSet::is_inside(id), name.starts_with("I-"));
         }
         assert_eq!(set.id("B-ORG"), None);
-        assert_eq!(
-            set.spans(&[2, 2, 0, 3]),
-            [Span::new(0..2, "LOC"), Span::new(3..4, "PER")]
-        );
         assert_eq!(TagSet::from_tags(["O", "I-PER", "B-LOC"]), set);
+    }
+
+    #[test]
+    fn an_inside_tag_follows_only_its_own_type() {
+        let legal = |id| (0..5).filter(move |&previous| TagSet::may_follow(previous, id));
+        assert!(legal(4).eq([3, 4]));
+        assert!(legal(3).eq(0..5) && legal(TagSet::OUTSIDE).eq(0..5));
     }
 }

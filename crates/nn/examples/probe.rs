@@ -3,19 +3,17 @@
 //! FOLDER holds `sentences.json`, a list of lists of words. It receives the model, and the logits
 //! and gradients for those sentences when word number n has the tag n mod 3.
 
-use std::{env, fs, path::PathBuf};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail};
 use dsner_corpus::TagSet;
 use dsner_device::Compute;
 use dsner_hub::Source;
-use dsner_nn::{
-    dropout::Dropout,
-    encoder::{TensorFile, Trained},
-    method::{Lesson, rules},
-    model::Model,
-    text::Sentences,
-};
+use dsner_nn::{Dropout, Model, ModelPlan, TensorFile};
+use dsner_tagging::Sentences;
 use tch::{Device, Kind, Tensor};
 
 fn main() -> Result<()> {
@@ -26,41 +24,40 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(folder);
     let sentences: Vec<Vec<String>> =
         serde_json::from_slice(&fs::read(folder.join("sentences.json"))?)?;
-    let mut model = Model::pretrained(
-        &Source::hub(encoder),
-        TagSet::new(["LOC".into()]),
-        1,
-        Compute::CPU_FP32,
-    )?;
+    let source = match Path::new(encoder).is_dir() {
+        true => Source::Folder(encoder.into()),
+        false => Source::hub(encoder),
+    };
+    let plan = ModelPlan {
+        tags: TagSet::new(["LOC".into()]),
+        ..ModelPlan::default()
+    };
+    let mut model = Model::pretrained(&source, plan, Compute::CPU_FP32)?;
     model.save(&folder)?;
 
     let pieces = model
         .tokenizer
         .encode(sentences.iter().flatten().map(String::as_str))?;
-    let windows = model.windows(&pieces, &Sentences::of(&sentences).ranges());
-    let alone: Vec<Tensor> = windows
+    let passages = Sentences::of(&sentences).ranges();
+    let alone: Vec<Tensor> = passages
         .chunks(1)
-        .map(|one| model.network.predict(&model.pack(&pieces, one)))
+        .map(|one| model.network.predict(&model.batch(&pieces, one)))
         .collect();
-    let batch = model.pack(&pieces, &windows);
+    let batch = model.batch(&pieces, &passages);
     let mut tensors = vec![
         ("packed".into(), model.network.predict(&batch)),
         ("alone".into(), Tensor::cat(&alone, 0)),
     ];
 
-    model.network.train(Trained::Everything);
+    model.network.train(None);
     let network = &model.network;
-    let (logits, trace) = network.study(&network.trunk(&batch), &batch, &mut Dropout::Off);
+    let (logits, tape) =
+        network.forward_train(&network.forward_frozen(&batch), &batch, &mut Dropout::Off);
     let labels =
         Tensor::arange(pieces.word_count() as i64, (Kind::Int64, Device::Cpu)).remainder(3);
-    let lesson = Lesson {
-        targets: rules::one_hot(&labels, 3),
-        weights: labels.ones_like(),
-        decisions: None,
-        penalty: None,
-    };
-    let gradients = network.gradients(trace, &lesson.loss(&logits.log_softmax(-1, None)));
-    tensors.extend(network.weights.name_trained(&gradients));
+    let loss = network.loss(&logits, &labels.one_hot(3), &labels.ones_like(), &batch);
+    let gradients = tape.gradients(&network.parameters, &loss);
+    tensors.extend(network.parameters.name_trained(&gradients));
     TensorFile::write(
         &folder.join("probe.safetensors"),
         &tensors,

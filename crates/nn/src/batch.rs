@@ -2,13 +2,9 @@
 
 use std::{cmp::Reverse, ops::Range};
 
+use dsner_device::Compute;
+use dsner_tagging::{Pieces, SpecialTokens, Window};
 use tch::Tensor;
-
-use crate::{
-    device::Compute,
-    pieces::{Pieces, Window},
-    tokenizer::Markers,
-};
 
 /// Attention costs the square of a row's width, so rows stay near this where sentences allow.
 const ROW_PIECES: usize = 128;
@@ -20,7 +16,7 @@ pub struct Batch {
     /// `[rows, width]`, restarting at 0 in each window.
     pub(crate) positions: Tensor,
     /// `[rows, 1, width, width]`: 0 within a window, −∞ between windows.
-    pub(crate) mask: Tensor,
+    mask: Tensor,
     /// `[words]`: where each word's first piece is in the flattened rows, in the windows' order.
     pub(crate) first_pieces: Tensor,
     /// For each place in the flattened rows, those of its window. Padding stands alone.
@@ -28,7 +24,12 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn pack(pieces: &Pieces, windows: &[Window], markers: Markers, compute: Compute) -> Self {
+    pub fn pack(
+        pieces: &Pieces,
+        windows: &[Window],
+        special: SpecialTokens,
+        compute: Compute,
+    ) -> Self {
         let lengths: Vec<usize> = windows
             .iter()
             .map(|window| pieces.ids(window.context.clone()).len() + 2)
@@ -39,16 +40,16 @@ impl Batch {
             starts,
         } = place(&lengths);
 
-        let mut ids = vec![i64::from(markers.padding); rows * width];
+        let mut ids = vec![i64::from(special.padding); rows * width];
         let mut positions = vec![0; rows * width];
         let mut owners = vec![-1; rows * width];
         let mut first_pieces = Vec::new();
         let mut sequences: Vec<_> = (0..rows * width).map(|at| at..at + 1).collect();
         for (owner, (window, start)) in windows.iter().zip(starts).enumerate() {
             let framed = [
-                &[markers.start],
+                &[special.start],
                 pieces.ids(window.context.clone()),
-                &[markers.end],
+                &[special.end],
             ];
             for (position, &id) in framed.into_iter().flatten().enumerate() {
                 ids[start + position] = i64::from(id);
@@ -81,8 +82,27 @@ impl Batch {
         }
     }
 
+    /// How many copies of the batch are stacked in `[copies · rows, width, hidden]`.
+    pub(crate) fn copies_in(&self, states: &Tensor) -> i64 {
+        states.size()[0] / self.ids.size()[0]
+    }
+
+    /// The attention mask for `states`.
+    pub(crate) fn mask_for(&self, states: &Tensor) -> Tensor {
+        match self.copies_in(states) {
+            1 => self.mask.shallow_clone(),
+            copies => self.mask.repeat([copies, 1, 1, 1]),
+        }
+    }
+
+    /// Keeps each word's first piece, which carries its label: `[copies, words, hidden]`.
+    pub(crate) fn word_states(&self, states: &Tensor) -> Tensor {
+        let shape = [self.copies_in(states), -1, states.size()[2]];
+        states.view(shape).index_select(1, &self.first_pieces)
+    }
+
     /// `[words]`: whether each word is the first of its passage.
-    pub(crate) fn sentence_starts(&self) -> Tensor {
+    pub fn sentence_starts(&self) -> Tensor {
         let positions = self.positions.view([-1]);
         positions.index_select(0, &self.first_pieces).eq(1)
     }

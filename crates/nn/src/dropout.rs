@@ -3,10 +3,11 @@
 //! On a CPU, drawing a fresh mask costs more than the matrix product before it. A slice at a
 //! random offset costs nothing, and gives the same masks on every device.
 
+use dsner_device::Compute;
 use fastrand::Rng;
 use tch::Tensor;
 
-use crate::{device::Compute, seed};
+use crate::seed;
 
 /// How many different masks of one shape the pool can give.
 const OFFSETS: i64 = 1 << 20;

@@ -1,24 +1,26 @@
 //! A network with its tokenizer and tags, stored as a Hugging Face model folder.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, rc::Rc};
 
 use anyhow::{Context, Result, ensure};
 use dsner_corpus::TagSet;
-use serde_json::{Map, Value};
+use dsner_device::{Compute, download};
+use dsner_hub::Source;
+use dsner_tagging::{Pieces, Tokenizer, Window, Words};
 use tch::Tensor;
 
 use crate::{
     batch::Batch,
-    device::{Compute, download},
-    encoder::{Config, Network, Origin, TensorFile},
-    hub::Source,
-    pieces::{Pieces, Window},
-    text::Words,
-    tokenizer::Tokenizer,
+    config::Config,
+    heads::HeadKind,
+    import::Origin,
+    network::Network,
+    parameters::{Module, Parameters},
+    tensor_file::TensorFile,
 };
 
 /// The files that [`Model::save`] writes.
-pub const FILES: [&str; 4] = [
+pub const MODEL_FILES: [&str; 4] = [
     "config.json",
     "model.safetensors",
     "tokenizer.json",
@@ -27,148 +29,112 @@ pub const FILES: [&str; 4] = [
 
 pub struct Model {
     pub network: Network,
-    pub tokenizer: Tokenizer,
+    pub tokenizer: Rc<Tokenizer>,
     pub tags: TagSet,
-    /// All of `config.json`, so that keys which we do not read survive.
-    config: Value,
+    config: Config,
+    head: HeadKind,
+}
+
+/// What to make of a pretrained encoder.
+pub struct ModelPlan {
+    /// The share of its layers that is kept, from the bottom.
+    pub depth: f64,
+    pub head: HeadKind,
+    pub tags: TagSet,
+    /// For the head's first weights.
+    pub seed: u64,
+}
+
+impl Default for ModelPlan {
+    fn default() -> Self {
+        Self {
+            depth: 1.0,
+            head: HeadKind::default(),
+            tags: TagSet::new([]),
+            seed: 1,
+        }
+    }
 }
 
 impl Model {
-    /// A pretrained encoder under a fresh classifier.
-    pub fn pretrained(source: &Source, tags: TagSet, seed: u64, compute: Compute) -> Result<Self> {
-        Self::shortened(source, 1.0, tags, seed, compute)
-    }
-
-    /// As [`Self::pretrained`], with only the lowest `depth` share of the layers.
-    pub fn shortened(
-        source: &Source,
-        depth: f64,
-        tags: TagSet,
-        seed: u64,
-        compute: Compute,
-    ) -> Result<Self> {
-        let mut config = read_config(source)?;
-        config["num_hidden_layers"] = Config::from_json(&config)?.layers_within(depth).into();
-        let tokenizer = Tokenizer::load(&source.file("tokenizer.json")?)?;
+    /// A pretrained encoder under a new head.
+    pub fn pretrained(source: &Source, plan: ModelPlan, compute: Compute) -> Result<Self> {
+        let mut config = Config::read(source)?;
+        config.shorten(plan.depth)?;
+        let tokenizer = Tokenizer::pretrained(&source.file("tokenizer.json")?)?;
+        config.assume_padding(tokenizer.special.padding);
         let weights = TensorFile::open(&source.file("model.safetensors")?)?;
-        Self::new(
-            config,
-            tokenizer,
-            tags,
-            Origin::Encoder(weights, seed),
-            compute,
-        )
+        let origin = Origin::Encoder(weights, plan.seed);
+        Self::new(config, tokenizer, plan.head, plan.tags, origin, compute)
     }
 
     /// A model that [`Self::save`] wrote.
     pub fn load(folder: &Path, compute: Compute) -> Result<Self> {
         let source = Source::Folder(folder.into());
-        let config = read_config(&source)?;
-        let tags = read_tags(&config)
+        let mut config = Config::read(&source)?;
+        // A stored model that does not state its padding id was trained with 0.
+        config.assume_padding(0);
+        let tags = config
+            .tags()
             .with_context(|| format!("{} is not a tagger that dsner trained", folder.display()))?;
+        let head = config
+            .head()
+            .with_context(|| format!("cannot use {}", folder.display()))?;
         let tokenizer = Tokenizer::load(&source.file("tokenizer.json")?)?;
         let weights = TensorFile::open(&source.file("model.safetensors")?)?;
-        Self::new(config, tokenizer, tags, Origin::Tagger(weights), compute)
+        Self::new(
+            config,
+            tokenizer,
+            head,
+            tags,
+            Origin::Tagger(weights),
+            compute,
+        )
     }
 
     pub(crate) fn new(
-        config: Value,
+        config: Config,
         tokenizer: Tokenizer,
+        head: HeadKind,
         tags: TagSet,
         origin: Origin,
         compute: Compute,
     ) -> Result<Self> {
-        let network = Network::new(Config::from_json(&config)?, tags.len(), origin, compute)?;
+        let network = Network::new(&config, head, tags.len(), origin, compute)?;
         ensure!(
-            tokenizer.vocabulary_size() as i64 <= network.config.vocab_size,
+            tokenizer.vocabulary_size() as i64 <= network.dimensions.vocabulary,
             "tokenizer.json has more pieces than the encoder's vocab_size; they are of different models"
         );
         Ok(Self {
             network,
-            tokenizer,
+            tokenizer: Rc::new(tokenizer),
             tags,
             config,
+            head,
         })
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        let mut config = self.config.as_object().cloned().unwrap_or_default();
-        for stale in [
-            "torch_dtype",
-            "dtype",
-            "num_labels",
-            "_num_labels",
-            "_name_or_path",
-        ] {
-            config.shift_remove(stale);
-        }
-        let names = self.tags.names().iter().enumerate();
-        let by_id: Map<_, _> = names
-            .clone()
-            .map(|(id, name)| (id.to_string(), name.as_str().into()))
-            .collect();
-        let by_name: Map<_, _> = names.map(|(id, name)| (name.clone(), id.into())).collect();
-        config.insert(
-            "architectures".into(),
-            [self.network.config.tagging_architecture()].into(),
-        );
-        config.insert("id2label".into(), by_id.into());
-        config.insert("label2id".into(), by_name.into());
-
         fs::create_dir_all(folder)?;
-        fs::write(
-            folder.join("config.json"),
-            format!("{:#}\n", Value::from(config)),
-        )?;
+        let config = self.config.to_json(self.head, &self.tags)?;
+        fs::write(folder.join("config.json"), format!("{config:#}\n"))?;
         self.tokenizer
-            .save(folder, self.network.config.max_length())?;
+            .save(folder, self.network.dimensions.max_length)?;
+        let tensors = self.parameters().named();
         TensorFile::write(
             &folder.join("model.safetensors"),
-            &self.network.weights.named(),
+            &tensors,
             ("format", "pt"),
         )
     }
 
-    pub fn windows(&self, pieces: &Pieces, passages: &[Words]) -> Vec<Window> {
-        pieces.windows(passages, self.network.config.max_length() - 2)
+    pub fn compute(&self) -> Compute {
+        self.parameters().compute
     }
 
-    pub fn pack(&self, pieces: &Pieces, windows: &[Window]) -> Batch {
-        Batch::pack(
-            pieces,
-            windows,
-            self.tokenizer.markers,
-            self.network.compute,
-        )
-    }
-
-    /// A row of logits for each word of the passages, from this model's network or its teacher.
-    pub fn logits(&self, network: &Network, pieces: &Pieces, passages: &[Words]) -> Vec<f32> {
-        self.logits_while(network, pieces, passages, || true)
-    }
-
-    /// As [`Self::logits`], but the rows end where `goes_on` first said no.
-    pub(crate) fn logits_while(
-        &self,
-        network: &Network,
-        pieces: &Pieces,
-        passages: &[Words],
-        goes_on: impl Fn() -> bool,
-    ) -> Vec<f32> {
-        // Several batches are queued before the first is read, so that a GPU is never idle.
-        let mut batches = self.batches(pieces, passages).take_while(|_| goes_on());
-        let mut logits = Vec::new();
-        loop {
-            let queued: Vec<Tensor> = batches
-                .by_ref()
-                .take(16)
-                .map(|batch| network.predict(&batch))
-                .collect();
-            if queued.is_empty() {
-                return logits;
-            }
-            logits.extend(download::<f32>(&Tensor::cat(&queued, 0)));
-        }
+    /// All the passages as one batch.
+    pub fn batch(&self, pieces: &Pieces, passages: &[Words]) -> Batch {
+        self.pack(pieces, &self.windows(pieces, passages))
     }
 
     /// The passages in batches of a size that keeps the device busy and its memory bounded.
@@ -177,7 +143,7 @@ impl Model {
         pieces: &'a Pieces,
         passages: &[Words],
     ) -> impl Iterator<Item = Batch> + use<'a> {
-        let budget = if self.network.compute.device.is_cuda() {
+        let budget = if self.compute().device.is_cuda() {
             16_384
         } else {
             1_536
@@ -194,35 +160,59 @@ impl Model {
             (!group.is_empty()).then(|| self.pack(pieces, &group))
         })
     }
+
+    fn windows(&self, pieces: &Pieces, passages: &[Words]) -> Vec<Window> {
+        pieces.windows(passages, self.network.dimensions.max_length - 2)
+    }
+
+    fn pack(&self, pieces: &Pieces, windows: &[Window]) -> Batch {
+        Batch::pack(pieces, windows, self.tokenizer.special, self.compute())
+    }
+
+    /// A row of scores for each word of the passages.
+    pub fn scores(&self, pieces: &Pieces, passages: &[Words]) -> Vec<f32> {
+        self.scores_until(pieces, passages, &|| false)
+    }
+
+    /// As [`Self::scores`], but the rows end where `should_stop` first said yes.
+    pub fn scores_until(
+        &self,
+        pieces: &Pieces,
+        passages: &[Words],
+        should_stop: &dyn Fn() -> bool,
+    ) -> Vec<f32> {
+        // Several batches are queued before the first is read, so that a GPU is never idle.
+        let mut batches = self
+            .batches(pieces, passages)
+            .take_while(|_| !should_stop());
+        let mut scores = Vec::new();
+        loop {
+            let queued = batches.by_ref().take(16);
+            let queued: Vec<Tensor> = queued.map(|batch| self.network.predict(&batch)).collect();
+            if queued.is_empty() {
+                return scores;
+            }
+            scores.extend(download::<f32>(&Tensor::cat(&queued, 0)));
+        }
+    }
 }
 
-/// Reads `config.json` and refuses an unsupported architecture, before any large download.
-pub fn read_config(source: &Source) -> Result<Value> {
-    let path = source.file("config.json")?;
-    let read = || -> Result<Value> {
-        let json = serde_json::from_slice(&fs::read(&path)?)?;
-        Config::from_json(&json)?;
-        Ok(json)
-    };
-    read().with_context(|| format!("cannot use {}", path.display()))
-}
+impl Module for Model {
+    fn parameters(&self) -> &Parameters {
+        &self.network.parameters
+    }
 
-fn read_tags(config: &Value) -> Result<TagSet> {
-    let by_id = config["id2label"]
-        .as_object()
-        .context("its config.json has no id2label")?;
-    let names: Vec<&str> = (0..by_id.len())
-        .filter_map(|id| by_id.get(&id.to_string())?.as_str())
-        .collect();
-    let tags = TagSet::new(
-        names
-            .iter()
-            .filter_map(|name| name.strip_prefix("B-"))
-            .map(String::from),
-    );
-    ensure!(
-        tags.names() == names,
-        "its labels are not O, then B- and I- of each type in order"
-    );
-    Ok(tags)
+    fn parameters_mut(&mut self) -> &mut Parameters {
+        &mut self.network.parameters
+    }
+
+    fn duplicate(&self) -> Self {
+        Self {
+            network: self.network.duplicate(),
+            tokenizer: self.tokenizer.clone(),
+            tags: self.tags.clone(),
+            config: self.config.clone(),
+            head: self.head,
+        }
+    }
 }

@@ -1,12 +1,12 @@
 //! Seeded random encoders, for tests and measurements that must not download a model.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use dsner_corpus::TagSet;
-use serde_json::{Map, json};
+use dsner_device::Compute;
+use dsner_tagging::Tokenizer;
+use serde_json::json;
 
-use crate::{device::Compute, encoder::Origin, model::Model, tokenizer::Tokenizer};
+use crate::{config::Config, heads::HeadKind, import::Origin, model::Model};
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -33,7 +33,7 @@ pub fn model<'a>(
     seed: u64,
     compute: Compute,
 ) -> Result<Model> {
-    let tokenizer = tokenizer(words)?;
+    let tokenizer = Tokenizer::word_level(words)?;
     let config = json!({
         "model_type": "roberta",
         "vocab_size": tokenizer.vocabulary_size(),
@@ -44,23 +44,15 @@ pub fn model<'a>(
         "max_position_embeddings": shape.max_length + 2,
         "type_vocab_size": 1,
         "layer_norm_eps": 1e-5,
-        "pad_token_id": tokenizer.markers.padding,
+        "pad_token_id": tokenizer.special.padding,
     });
-    Model::new(config, tokenizer, tags, Origin::Random(seed), compute)
-}
-
-pub(crate) fn tokenizer<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Tokenizer> {
-    let mut vocabulary = Map::new();
-    let words: BTreeSet<&str> = words.into_iter().collect();
-    for word in ["<s>", "<pad>", "</s>", "<unk>"].into_iter().chain(words) {
-        let id = vocabulary.len();
-        vocabulary.entry(word).or_insert(id.into());
-    }
-    Tokenizer::from_json(json!({
-        "version": "1.0",
-        "added_tokens": [],
-        "pre_tokenizer": { "type": "WhitespaceSplit" },
-        "post_processor": { "type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2] },
-        "model": { "type": "WordLevel", "vocab": vocabulary, "unk_token": "<unk>" },
-    }))
+    let config = Config::from_json(config)?;
+    Model::new(
+        config,
+        tokenizer,
+        HeadKind::Token,
+        tags,
+        Origin::Random(seed),
+        compute,
+    )
 }

@@ -9,17 +9,14 @@ use dsner_corpus::{
     types::reconcile,
 };
 use dsner_engine::Job;
-use dsner_nn::{
-    calibrate::Gold,
-    method::{Labels, is_capitalised},
-    model::Model,
-    noise::Lexicon,
-    pieces::Pieces,
-    text::{Sentences, spread},
-    train::{NoisyText, Pair},
+use dsner_nn::{Model, noise::Lexicon};
+use dsner_tagging::{DevSet, Pieces, Sentences, spread};
+use dsner_train::{
+    denoise::is_capitalised,
+    tagging::{DistantLabel, Labels, NoisyText},
 };
 
-use super::Shared;
+use super::settings::TrainingSettings;
 use crate::{synonyms, tokenize::read_pieces};
 
 const OTHER_TEXT: &str = "the labels are not those of this text; check the stage's `inputs`";
@@ -28,16 +25,18 @@ const OTHER_TEXT: &str = "the labels are not those of this text; check the stage
 pub struct Data {
     pub sentences: Sentences,
     pub tags: TagSet,
+    /// What training learns from.
     pub labels: Labels,
+    /// The labels before any denoising.
+    pub matched: Vec<DistantLabel>,
 }
 
 impl Data {
-    /// Reads the labels as ids of `tags`, by default those that they hold.
-    pub fn read(job: &Job, tags: Option<&TagSet>) -> Result<Self> {
-        let path = job.input("labels")?;
+    /// Reads a `column` of the labels at `path` as ids of `tags`, by default those that it holds.
+    pub fn read(text: &Path, path: &Path, column: &str, tags: Option<&TagSet>) -> Result<Self> {
         // Tags are numbered as they come, and again once all are known.
         let (mut numbers, mut distant, mut lengths) = (HashMap::new(), Vec::new(), Vec::new());
-        each_sentence(path, "tag", |sentence: Vec<WordLabel>| {
+        each_sentence(path, column, |sentence: Vec<WordLabel>| {
             lengths.push(sentence.len());
             distant.extend(sentence.into_iter().map(|name| {
                 let next = numbers.len() as u16;
@@ -60,16 +59,18 @@ impl Data {
             .for_each(|number| *number = ids[usize::from(*number)]);
 
         let mut text_lengths = Vec::new();
-        each_sentence(job.input("train")?, "word_index", |words: Vec<u32>| {
+        each_sentence(text, "word_index", |words: Vec<u32>| {
             text_lengths.push(words.len())
         })?;
         ensure!(text_lengths == lengths, OTHER_TEXT);
         Ok(Self {
             sentences: Sentences::of_lengths(lengths),
             tags,
+            matched: distant.clone(),
             labels: Labels {
                 distant,
                 trusted: read_trusted(path)?,
+                weights: None,
             },
         })
     }
@@ -78,10 +79,10 @@ impl Data {
     pub fn noisy_text(
         &self,
         job: &Job,
-        shared: &Shared,
-        pairs: &[Pair],
+        settings: &TrainingSettings,
+        students: &[Model],
     ) -> Result<Option<NoisyText>> {
-        if shared.word_noise.is_off() {
+        if settings.word_noise.is_off() {
             return Ok(None);
         }
         let (mut lexicon, mut words) = (Lexicon::default(), Vec::new());
@@ -89,17 +90,18 @@ impl Data {
             for (id, word) in lexicon.add_sentence(&sentence).into_iter().zip(&sentence) {
                 words.push((
                     id,
-                    self.labels.distant[words.len()] == Some(0) && !is_capitalised(word),
+                    self.labels.distant[words.len()] == Some(TagSet::OUTSIDE as u16)
+                        && !is_capitalised(word),
                 ));
             }
         })?;
         synonyms::add(
             &mut lexicon,
-            shared.word_noise,
-            shared.wordnet.as_ref(),
+            settings.word_noise,
+            settings.wordnet.as_ref(),
             job,
         )?;
-        NoisyText::new(shared.word_noise, lexicon, words, pairs).map(Some)
+        NoisyText::new(settings.word_noise, lexicon, words, students).map(Some)
     }
 }
 
@@ -116,7 +118,7 @@ pub fn read_labelled(text: &Path, labels: &Path) -> Result<Labelled> {
 }
 
 /// The dev set, or `limit` sentences spread over it, with its types spelt as in `tags`.
-pub fn read_dev(job: &Job, tags: &TagSet, limit: Option<usize>) -> Result<Option<Gold>> {
+pub fn read_dev(job: &Job, tags: &TagSet, limit: Option<usize>) -> Result<Option<DevSet>> {
     let Some(labels) = job.optional_input("dev_labels") else {
         return Ok(None);
     };
@@ -128,7 +130,7 @@ pub fn read_dev(job: &Job, tags: &TagSet, limit: Option<usize>) -> Result<Option
         .into_iter()
         .zip(spans)
         .collect();
-    Ok(Some(Gold::new(
+    Ok(Some(DevSet::new(
         spread(&labelled, limit.unwrap_or(usize::MAX)),
         tags,
     )))

@@ -1,177 +1,192 @@
-//! The pseudo-label log, and the teachers' labels for the sentences that are followed.
+//! A tagger's tables: its dev scores, the pseudo-label log, and the teachers' labels for a fixed sample.
 
-use std::path::{Path, PathBuf};
+use std::{fs, path::PathBuf};
 
 use anyhow::Result;
-use dsner_audit::log::{DECISIONS, FOLLOWED, network_name};
-use dsner_corpus::table::{Table, parts::Parts};
-use dsner_nn::{
-    method::Decision,
-    text::{Words, spread},
-    train::{Entry, Schedule, Training},
+use dsner_audit::log::{
+    DECISIONS, DevScoreRow, FOLLOWED, FollowedRow, PseudoLabelRow, network_name,
 };
+use dsner_corpus::table::{Table, parts::Parts};
+use dsner_engine::Job;
+use dsner_tagging::{Words, spread};
+use dsner_train::{Evaluation, Schedule, StepLog, Trainer, tagging::Tagging};
 
-use super::Data;
+use super::{
+    data::Data,
+    recorder::{TaskLog, iteration_parts},
+};
 
 /// Rows gathered for one Parquet row group.
 const GROUP_ROWS: usize = 50_000;
 
-pub(super) struct Log<'a> {
-    data: &'a Data,
-    decisions: Parts,
-    followed: Parts,
-    sample: Vec<Words>,
-    waiting: Vec<Entry>,
-    waiting_rows: usize,
+pub struct TaggingLog<'a> {
+    dev_scores: PathBuf,
+    /// Warm-up has none.
+    pseudo_labels: Option<PseudoLabelLog<'a>>,
 }
 
-impl<'a> Log<'a> {
-    pub fn resume(
-        folder: &Path,
-        data: &'a Data,
-        training: &Training,
-        followed: usize,
-    ) -> Result<Self> {
-        let (schedule, step) = (&training.schedule, training.next_step());
-        let visits_all = schedule.iteration_steps.min(schedule.steps) >= schedule.epoch_steps();
+struct PseudoLabelLog<'a> {
+    data: &'a Data,
+    schedule: Schedule,
+    decisions: Parts,
+    unwritten: Vec<PseudoLabelRow<'a>>,
+    followed: Parts,
+    sample: Vec<Words>,
+}
 
+impl<'a> TaggingLog<'a> {
+    pub fn resume(
+        job: &Job,
+        data: &'a Data,
+        trainer: &Trainer<Tagging>,
+        followed: Option<usize>,
+    ) -> Result<Self> {
+        let (schedule, sampler) = (trainer.schedule, &trainer.task.sampler);
+        let visits_all = schedule.iteration_steps.min(schedule.steps) >= sampler.epoch_steps();
+        let open = |followed| -> Result<_> {
+            Ok(PseudoLabelLog {
+                data,
+                schedule,
+                decisions: Parts::resume(job.dir().join(DECISIONS), trainer.next_step())?,
+                unwritten: Vec::new(),
+                followed: iteration_parts(job.dir().join(FOLLOWED), trainer)?,
+                sample: spread(&sampler.passages, if visits_all { 0 } else { followed }),
+            })
+        };
         Ok(Self {
-            data,
-            decisions: Parts::resume(folder.join(DECISIONS), step)?,
-            // A sample is named after the step that follows it, and is taken as its iteration closes.
-            followed: Parts::resume(
-                folder.join(FOLLOWED),
-                step + usize::from(training.unclosed_iteration().is_none()),
-            )?,
-            sample: spread(&schedule.passages, if visits_all { 0 } else { followed }),
-            waiting: Vec::new(),
-            waiting_rows: 0,
+            dev_scores: job.output("dev_scores")?,
+            pseudo_labels: followed.map(open).transpose()?,
         })
     }
 
-    pub fn record(&mut self, entry: Entry, schedule: &Schedule) -> Result<()> {
-        self.waiting_rows += entry.passages.iter().map(Words::len).sum::<usize>();
-        self.waiting.push(entry);
-        if self.waiting_rows >= GROUP_ROWS {
-            self.flush(schedule)?;
+    fn write_dev_scores(&self, history: &[Evaluation]) -> Result<()> {
+        let row = |entry: &Evaluation| DevScoreRow {
+            iteration: entry.iteration,
+            network: network_name(entry.network).into(),
+            role: entry.role.name().into(),
+            precision: entry.tuned.precision,
+            recall: entry.tuned.recall,
+            f1: entry.tuned.f1,
+            biases: entry.tuned.biases.clone(),
+        };
+        // Renamed into place, because an audit may read it while training goes on.
+        let draft = self.dev_scores.with_file_name(".dev_scores");
+        Table::write_rows(&draft, &history.iter().map(row).collect::<Vec<_>>())?;
+        Ok(fs::rename(draft, &self.dev_scores)?)
+    }
+}
+
+/// How messages name an evaluated model. A lone pair needs no letter.
+pub fn candidate_name(trainer: &Trainer<Tagging>, entry: &Evaluation) -> String {
+    match trainer.pairs.len() {
+        1 => entry.role.name().into(),
+        _ => format!("{} {}", entry.role.name(), network_name(entry.network)),
+    }
+}
+
+impl TaskLog<Tagging> for TaggingLog<'_> {
+    fn on_step(&mut self, log: StepLog) -> Result<()> {
+        self.pseudo_labels
+            .as_mut()
+            .map_or(Ok(()), |labels| labels.add(&log))
+    }
+
+    fn on_iteration_end(&mut self, iteration: usize, trainer: &Trainer<Tagging>) -> Result<()> {
+        self.flush()?;
+        if let Some(labels) = &mut self.pseudo_labels {
+            labels.follow(iteration, trainer)?;
+        }
+        let history = &trainer.selector.history;
+        let describe = |entry: &Evaluation| {
+            format!("{} {:.2}", candidate_name(trainer, entry), entry.tuned.f1)
+        };
+        let latest = history.iter().filter(|entry| entry.iteration == iteration);
+        let latest: Vec<String> = latest.map(describe).collect();
+        if !latest.is_empty() {
+            tracing::info!("iteration {iteration}, dev F1: {}", latest.join(", "));
+        }
+        self.write_dev_scores(history)
+    }
+
+    fn flush(&mut self) -> Result<Vec<PathBuf>> {
+        let Some(labels) = &mut self.pseudo_labels else {
+            return Ok(Vec::new());
+        };
+        labels.write()?;
+        labels.decisions.close()?;
+        Ok([labels.decisions.files()?, labels.followed.files()?].concat())
+    }
+}
+
+impl PseudoLabelLog<'_> {
+    fn add(&mut self, log: &StepLog) -> Result<()> {
+        let data = self.data;
+        let name = |id: f32| data.tags.name(id as usize);
+        for (word, decision, target) in log.decisions.iter().flat_map(|all| all.iter()) {
+            let (sentence_id, word_index) = data.sentences.locate(word);
+            self.unwritten.push(PseudoLabelRow {
+                iteration: self.schedule.iteration(log.step),
+                network: network_name(log.network),
+                step: log.step,
+                sentence_id,
+                word_index,
+                distant_label: data.labels.distant[word].map(|id| data.tags.name(id.into())),
+                current_label: (decision.current_label >= 0.0)
+                    .then(|| name(decision.current_label)),
+                teacher_label: name(decision.teacher_label),
+                confidence: decision.confidence,
+                uncertainty: Some(decision.uncertainty).filter(|value| !value.is_nan()),
+                confident: decision.confident != 0.0,
+                certain: decision.certain != 0.0,
+                agrees: decision.agrees != 0.0,
+                from_peer: decision.from_peer != 0.0,
+                trusted: decision.trusted != 0.0,
+                pseudo_label: name(decision.pseudo_label),
+                weight: decision.weight,
+                target: target.to_vec(),
+            });
+        }
+        if self.unwritten.len() >= GROUP_ROWS {
+            self.write()?;
         }
         Ok(())
     }
 
-    pub fn files(&self) -> Result<Vec<PathBuf>> {
-        Ok([self.decisions.files()?, self.followed.files()?].concat())
-    }
-
-    /// Makes everything recorded so far readable.
-    pub fn close_part(&mut self, schedule: &Schedule) -> Result<()> {
-        self.flush(schedule)?;
-        self.decisions.close()
-    }
-
-    fn flush(&mut self, schedule: &Schedule) -> Result<()> {
-        let entries = std::mem::take(&mut self.waiting);
-        self.waiting_rows = 0;
-        let Some(first) = entries.first() else {
-            return Ok(());
-        };
-        let mut rows: Vec<(&Entry, usize, Decision)> = Vec::new();
-        for entry in &entries {
-            let decisions = entry
-                .decisions
-                .iter()
-                .flat_map(|decisions| decisions.iter());
-            let words = entry.passages.iter().cloned().flatten();
-            rows.extend(
-                words
-                    .zip(decisions)
-                    .map(|(word, decision)| (entry, word, decision)),
-            );
-        }
-        let Data {
-            sentences,
-            tags,
-            labels,
-        } = self.data;
-        let name = |id: usize| tags.name(id);
-        let (steps, words) = (rows.iter().map(|row| row.0), rows.iter().map(|row| row.1));
-        let decisions = || rows.iter().map(|row| &row.2);
-        let table = Table::new()
-            .with(
-                "iteration",
-                steps
-                    .clone()
-                    .map(|entry| schedule.iteration(entry.step) as i64),
-            )
-            .with(
-                "network",
-                steps.clone().map(|entry| network_name(entry.network)),
-            )
-            .with("step", steps.map(|entry| entry.step as i64))
-            .with(
-                "sentence_id",
-                words.clone().map(|word| sentences.locate(word).0),
-            )
-            .with(
-                "word_index",
-                words.clone().map(|word| sentences.locate(word).1),
-            )
-            .with(
-                "distant_label",
-                words.map(|word| labels.distant[word].map(|id| name(id.into()))),
-            )
-            .with(
-                "current_label",
-                decisions().map(|row| row.current_label.map(name)),
-            )
-            .with(
-                "teacher_label",
-                decisions().map(|row| name(row.teacher_label)),
-            )
-            .with("confidence", decisions().map(|row| row.confidence))
-            .with("uncertainty", decisions().map(|row| row.uncertainty))
-            .with("confident", decisions().map(|row| row.confident))
-            .with("certain", decisions().map(|row| row.certain))
-            .with("agrees", decisions().map(|row| row.agrees))
-            .with("from_peer", decisions().map(|row| row.from_peer))
-            .with("trusted", decisions().map(|row| row.trusted))
-            .with(
-                "pseudo_label",
-                decisions().map(|row| name(row.pseudo_label)),
-            )
-            .with("weight", decisions().map(|row| row.weight))
-            .with("target", decisions().map(|row| row.target));
-        self.decisions.append(first.step, &table)
+    fn write(&mut self) -> Result<()> {
+        let rows = std::mem::take(&mut self.unwritten);
+        rows.first().map_or(Ok(()), |first| {
+            self.decisions.append_rows(first.step, &rows)
+        })
     }
 
     /// Has every teacher label the fixed sample, so that its words have a history even when an
     /// iteration does not visit them.
-    pub fn follow(&mut self, iteration: usize, training: &Training) -> Result<()> {
-        let Data {
-            sentences, tags, ..
-        } = self.data;
-        let words = self.sample.iter().cloned().flatten();
-        for network in 0..training.pairs.len() {
-            let opinions = training.teacher_labels(network, &self.sample);
-            let table = Table::new()
-                .with("iteration", opinions.iter().map(|_| iteration as i64))
-                .with("network", opinions.iter().map(|_| network_name(network)))
-                .with(
-                    "sentence_id",
-                    words.clone().map(|word| sentences.locate(word).0),
-                )
-                .with(
-                    "word_index",
-                    words.clone().map(|word| sentences.locate(word).1),
-                )
-                .with(
-                    "teacher_label",
-                    opinions.iter().map(|&(label, _)| tags.name(label)),
-                )
-                .with(
-                    "confidence",
-                    opinions.iter().map(|&(_, confidence)| confidence),
-                );
-            self.followed.append(training.next_step(), &table)?;
+    fn follow(&mut self, iteration: usize, trainer: &Trainer<Tagging>) -> Result<()> {
+        for (network, pair) in trainer.pairs.iter().enumerate() {
+            let batches = pair
+                .teacher
+                .batches(&trainer.task.pieces[network], &self.sample);
+            let labels = batches.flat_map(|batch| trainer.teacher_labels(network, &batch));
+            let row = |(word, (label, confidence))| {
+                let (sentence_id, word_index) = self.data.sentences.locate(word);
+                FollowedRow {
+                    iteration,
+                    network: network_name(network),
+                    sentence_id,
+                    word_index,
+                    teacher_label: self.data.tags.name(label),
+                    confidence,
+                }
+            };
+            let rows: Vec<_> = self
+                .sample
+                .iter()
+                .cloned()
+                .flatten()
+                .zip(labels)
+                .map(row)
+                .collect();
+            self.followed.append_rows(trainer.next_step(), &rows)?;
         }
         self.followed.close()
     }

@@ -1,10 +1,10 @@
 //! Reads the mentions, trains, and writes what the teacher makes of them.
 
-use std::{collections::BTreeSet, fs};
+use std::{collections::BTreeSet, fs, path::PathBuf, rc::Rc};
 
 use anyhow::{Result, ensure};
 use dsner_corpus::{
-    Record, Span, TagSet,
+    Record, Span,
     read::{self, Format, Labels, Options, UNTYPED},
     table::parts::Parts,
     vectors,
@@ -13,55 +13,78 @@ use dsner_corpus::{
 use dsner_device::{Compute, Precision, explain_out_of_memory};
 use dsner_engine::{Job, Summary};
 use dsner_nn::{
-    mention::{self, BiLstms, Encoded, Mention, Mentions, Noise, Settings, Vectors},
-    model::Model,
+    Model, ModelPlan,
+    mentions::{
+        BiLstms, FrozenEncoder, Mention, MentionClassifier, MentionEncoder, Mentions, Vectors,
+    },
     noise::Lexicon,
+    seed,
 };
+use dsner_train::{Keep, ModelSelector, Role, Trainer, methods::mean_teacher, typing::Typing};
 
-use super::{MeanTeacher, Reader, SECOND_REVISION};
+use super::settings::{MeanTeacher, MentionReader, SECOND_REVISION};
 use crate::{
     hardware,
     mentions::select::{spans, table},
     synonyms,
+    training::{self, TaskLog, iteration_parts},
 };
 
-impl MeanTeacher {
-    fn settings(&self) -> Settings {
-        Settings {
-            seed: self.seed,
-            steps: self.steps,
-            labelled_batch: self.labelled_batch,
-            unlabelled_batch: self.unlabelled_batch,
-            learning_rate: self.learning_rate,
-            momentum: self.momentum,
-            consistency: self.consistency,
-            ramp: self.ramp,
-            hidden: self.hidden_size,
-            noise: Noise {
-                words: self.word_noise,
-                gaussian: self.gaussian,
-                dropout: self.dropout,
-                mention_dropout: self.mention_dropout,
-            },
-            noisy_teacher: self.noisy_teacher,
-            sharpened: self.sharpened,
-            namesakes: self.namesakes,
+const PREDICTED_AT_ONCE: usize = 2_048;
+
+/// The teacher's type and its probability for every mention.
+fn predict(trainer: &Trainer<Typing>) -> Vec<(usize, f32)> {
+    let all: Vec<usize> = (0..trainer.task.mentions.all.len()).collect();
+    let chunks = all.chunks(PREDICTED_AT_ONCE);
+    chunks
+        .flat_map(|chosen| trainer.teacher_labels(0, chosen))
+        .collect()
+}
+
+/// Stores the teacher's predictions after every iteration.
+struct PredictionLog<'a> {
+    records: &'a [Record],
+    types: &'a [&'a str],
+    parts: Parts,
+    latest: &'a mut Vec<(usize, f32)>,
+}
+
+impl TaskLog<Typing> for PredictionLog<'_> {
+    fn on_iteration_end(&mut self, iteration: usize, trainer: &Trainer<Typing>) -> Result<()> {
+        if iteration == 0 {
+            return Ok(());
         }
+        *self.latest = predict(trainer);
+        let rows = table(self.records)
+            .with("iteration", self.latest.iter().map(|_| iteration))
+            .with(
+                "teacher_type",
+                self.latest.iter().map(|row| self.types[row.0]),
+            )
+            .with("confidence", self.latest.iter().map(|row| row.1));
+        self.parts.append(trainer.next_step(), &rows)?;
+        self.parts.close()
     }
 
-    fn reader(
+    fn flush(&mut self) -> Result<Vec<PathBuf>> {
+        self.parts.files()
+    }
+}
+
+impl MeanTeacher {
+    fn mention_encoder(
         &self,
         job: &Job,
         mentions: &Mentions,
         compute: Compute,
-    ) -> Result<Box<dyn mention::Reader>> {
+    ) -> Result<Rc<dyn MentionEncoder>> {
         let (first, load) = (
             || hardware::encoder(&self.encoder, job),
-            |source| Model::pretrained(&source, TagSet::new([]), 0, compute),
+            |source| Model::pretrained(&source, ModelPlan::default(), compute),
         );
-        if self.reader == Reader::Encoder {
+        if self.reader == MentionReader::Encoder {
             let progress = job.progress("encoding", mentions.all.len() as u64);
-            return Ok(Box::new(Encoded::new(
+            return Ok(Rc::new(FrozenEncoder::new(
                 load(first()?)?,
                 self.skipped_layers,
                 mentions,
@@ -100,58 +123,47 @@ impl MeanTeacher {
                 )
             }
         };
-        Ok(Box::new(BiLstms::new(vectors, self.lstm_size, compute)))
+        Ok(Rc::new(BiLstms::new(vectors, self.lstm_size, compute)))
     }
 
-    /// Returns the teacher's last predictions, and stores those of every iteration.
+    /// Returns each mention's type and its probability. A given type stands, whatever the teacher predicts.
     fn train(
         &self,
         job: &Job,
         records: &[Record],
         types: &[&str],
-        mentions: &Mentions,
+        mentions: Mentions,
     ) -> Result<Vec<(usize, f32)>> {
         let compute = Compute::new(job.host().device.parse()?, Precision::Fp32)?;
-        let mut training = mention::MeanTeacher::new(
-            mentions,
-            self.reader(job, mentions, compute)?,
-            self.settings(),
-            compute,
-        );
-        let mut checkpoints = job.checkpoints()?;
-        if let Some(checkpoint) = checkpoints.last() {
-            training.load_checkpoint(&checkpoint)?;
-            tracing::info!("resuming at step {}", training.next_step());
-        }
-        let mut parts = Parts::resume(job.output("predictions")?, training.next_step())?;
-        let (progress, iteration_steps) = (
-            job.progress("training", self.steps as u64),
-            self.steps.div_ceil(self.iterations),
-        );
-        loop {
-            let step = training.next_step();
-            progress.set(step as u64);
-            if checkpoints.is_due() {
-                checkpoints.save(&parts.files()?, |path| training.save_checkpoint(path))?;
-            }
-            training.step()?;
-            let is_last = step + 1 == self.steps;
-            if is_last || (step + 1).is_multiple_of(iteration_steps) {
-                let predicted = training.predict();
-                let rows = table(records)
-                    .with(
-                        "iteration",
-                        predicted.iter().map(|_| step / iteration_steps + 1),
-                    )
-                    .with("teacher_type", predicted.iter().map(|row| types[row.0]))
-                    .with("confidence", predicted.iter().map(|row| row.1));
-                parts.append(step, &rows)?;
-                parts.close()?;
-                if is_last {
-                    return Ok(predicted);
-                }
-            }
-        }
+        let encoder = self.mention_encoder(job, &mentions, compute)?;
+        let rng = seed::rng("classifier", &[self.seed]);
+        let student = MentionClassifier::new(encoder, self.hidden_size, types.len(), rng, compute);
+        let method = Box::new(mean_teacher::MeanTeacher::new(self.method, &mentions));
+        let task = Typing::new(mentions, self.labelled_batch, self.unlabelled_batch);
+        let selector = ModelSelector::new(&[Role::Teacher], Keep::Last);
+        let mut trainer = Trainer::new(task, method, vec![student], self.schedule(), selector);
+        // No checkpoint follows the end of the last iteration, so every attempt that finishes fills this.
+        let mut predicted = Vec::new();
+        let latest = &mut predicted;
+        training::train(job, &mut trainer, move |trainer| {
+            let parts = iteration_parts(job.output("predictions")?, trainer)?;
+            Ok(PredictionLog {
+                records,
+                types,
+                parts,
+                latest,
+            })
+        })?;
+        let decide =
+            |(mention, guess): (&Mention, _)| mention.label.map_or(guess, |label| (label, 1.0));
+        Ok(trainer
+            .task
+            .mentions
+            .all
+            .iter()
+            .zip(predicted)
+            .map(decide)
+            .collect())
     }
 
     pub(super) fn type_mentions(&self, job: &Job) -> Result<Summary> {
@@ -170,7 +182,12 @@ impl MeanTeacher {
             .iter()
             .map(|record| lexicon.add_sentence(&record.tokens()))
             .collect();
-        synonyms::add(&mut lexicon, self.word_noise, self.wordnet.as_ref(), job)?;
+        synonyms::add(
+            &mut lexicon,
+            self.method.word_noise,
+            self.wordnet.as_ref(),
+            job,
+        )?;
         let mention = |(sentence, _, span): (usize, _, &Span)| Mention {
             sentence,
             words: span.words(),
@@ -184,14 +201,9 @@ impl MeanTeacher {
         };
 
         let predicted = explain_out_of_memory("lower `unlabelled_batch`", || {
-            self.train(job, &records, &types, &mentions)
+            self.train(job, &records, &types, mentions)
         })?;
-        // A given type stands, whatever the teacher makes of it.
-        let mut decided = mentions
-            .all
-            .iter()
-            .zip(predicted)
-            .map(|(mention, guess)| mention.label.map_or(guess, |label| (label, 1.0)));
+        let mut decided = predicted.into_iter();
         let mut writer = Writer::new(fs::File::create(job.output("typed")?)?, Format::Json)?;
         for record in &records {
             let typed = record.spans.iter().flatten().zip(&mut decided);

@@ -1,0 +1,31 @@
+//! The second seam: what stands on top of an encoder.
+
+use dsner_tagging::SpanScorer;
+use tch::Tensor;
+
+use crate::{batch::Batch, layout::SlotId, parameters::Parameters};
+
+/// Turns hidden states into scores, and scores into spans. Like an encoder, it holds only the places
+/// of its weights.
+pub trait Head {
+    /// From `[copies, words, hidden]` to fp32 scores, `[copies, words, width]`. The methods that make
+    /// pseudo-labels read a row as one logit for each tag.
+    fn forward(&self, parameters: &Parameters, states: &Tensor, batch: &Batch) -> Tensor;
+
+    /// The loss of `[words, width]` scores, given a distribution over the tags and a weight for each
+    /// word. A weight of 0 masks a word.
+    fn loss(
+        &self,
+        parameters: &Parameters,
+        scores: &Tensor,
+        targets: &Tensor,
+        weights: &Tensor,
+        batch: &Batch,
+    ) -> Tensor;
+
+    /// What decodes the scores on the host, with a copy of any weights that it needs.
+    fn scorer(&self, parameters: &Parameters) -> Box<dyn SpanScorer>;
+
+    /// The vector that is added to every row of scores. Tuned biases are folded into it.
+    fn bias(&self) -> SlotId;
+}

@@ -1,0 +1,79 @@
+//! Token classification: a linear layer, and a softmax over each word's tags.
+
+use dsner_tagging::{SpanScorer, TagLogits};
+use tch::{Kind, Tensor};
+
+use crate::{
+    batch::Batch,
+    head::Head,
+    layout::{Layout, SlotId},
+    parameters::Parameters,
+};
+
+pub struct TokenHead {
+    weight: SlotId,
+    bias: SlotId,
+    tags: usize,
+}
+
+impl TokenHead {
+    pub fn new(hidden: i64, tags: usize, layout: &mut Layout) -> Self {
+        Self {
+            weight: layout.add(&["classifier"], "weight", &[tags as i64, hidden]),
+            bias: layout.add(&["classifier"], "bias", &[tags as i64]),
+            tags,
+        }
+    }
+}
+
+impl Head for TokenHead {
+    fn forward(&self, parameters: &Parameters, states: &Tensor, _: &Batch) -> Tensor {
+        let fp32 = |slot| parameters[slot].to_kind(Kind::Float);
+        let states = states.to_kind(Kind::Float);
+        states.linear(&fp32(self.weight), Some(fp32(self.bias)))
+    }
+
+    /// Eq. 4 and Eq. 5: weighted cross-entropy, averaged over all the batch's words.
+    fn loss(
+        &self,
+        _: &Parameters,
+        logits: &Tensor,
+        targets: &Tensor,
+        weights: &Tensor,
+        _: &Batch,
+    ) -> Tensor {
+        weighted_mean_loss(logits, targets, weights)
+    }
+
+    fn scorer(&self, _: &Parameters) -> Box<dyn SpanScorer> {
+        Box::new(TagLogits(self.tags))
+    }
+
+    fn bias(&self) -> SlotId {
+        self.bias
+    }
+}
+
+fn weighted_mean_loss(logits: &Tensor, targets: &Tensor, weights: &Tensor) -> Tensor {
+    (cross_entropy(targets, &logits.log_softmax(-1, None)) * weights).mean(Kind::Float)
+}
+
+/// Each word's loss against a target distribution.
+pub fn cross_entropy(targets: &Tensor, log_probabilities: &Tensor) -> Tensor {
+    -(targets * log_probabilities).sum_dim_intlist(-1, false, Kind::Float)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equation_5_counts_masked_words_in_the_mean_only() {
+        let loss = weighted_mean_loss(
+            &Tensor::from_slice2(&[[0.25f32, 0.75], [0.9, 0.1]]).log(),
+            &Tensor::from_slice2(&[[1.0f32, 0.0], [0.0, 1.0]]),
+            &Tensor::from_slice(&[1.0f32, 0.0]),
+        );
+        assert!((loss.double_value(&[]) - 4f64.ln() / 2.0).abs() < 1e-6);
+    }
+}
