@@ -57,7 +57,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
 NodeName=node NodeHostname=$(hostname -s) NodeAddr=$address CPUs=4 RealMemory=4000
 PartitionName=main Nodes=node Default=YES
-PartitionName=other Nodes=node
+PartitionName=other Nodes=node MaxTime=10
 END
   munged --force --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
     --pid-file="$folder/munged.pid" --log-file="$folder/munged.log" --seed-file="$folder/munged.seed"

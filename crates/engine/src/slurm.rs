@@ -1,6 +1,7 @@
 //! Slurm's commands. Every name and path is one argument, and none is read by a shell.
 
 use std::collections::HashMap;
+use std::env;
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -25,6 +26,10 @@ pub(crate) const SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SlurmJob {
     pub name: String,
+    /// Where `sbatch` was told to send it, if not to the local cluster. `squeue` and `scancel` do
+    /// not read the same variable, and the next driver may not have it.
+    #[serde(default)]
+    clusters: Option<String>,
 }
 
 impl SlurmJob {
@@ -40,6 +45,9 @@ impl SlurmJob {
                 "dsner-{stage}-{}",
                 &crate::digest::of_bytes(unique.as_bytes())[..12]
             ),
+            clusters: ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"]
+                .into_iter()
+                .find_map(|name| env::var(name).ok().filter(|value| !value.is_empty())),
         };
         versioned::write(&work.slurm_job(), &slurm_job)?;
         Ok(slurm_job)
@@ -54,9 +62,49 @@ impl SlurmJob {
 pub(crate) struct Listed {
     pub id: String,
     pub state: String,
+    /// Why it waits, or how it ended.
+    pub reason: String,
+    /// Several, with commas, while it may still start in any of them.
+    partition: String,
+    cluster: String,
 }
 
 impl Listed {
+    /// What to change, if the job asks for something that it will never get. Slurm accepts such a
+    /// job, and leaves it pending in case an administrator raises the limit.
+    pub fn hopeless(&self) -> Option<&'static str> {
+        // With several partitions, the reason is that of one alone.
+        if self.state != "PENDING" || self.partition.contains(',') {
+            return None;
+        }
+        let reason = self.reason.as_str();
+        let too_much = [
+            "PartitionTimeLimit",
+            "PartitionNodeLimit",
+            "PartitionConfig",
+            "BadConstraints",
+        ];
+        let limits = ["PerJob", "PerJobLimit", "PerNode", "PerNodeLimit"];
+        if too_much.contains(&reason)
+            || limits.iter().any(|limit| reason.ends_with(limit))
+            || reason.starts_with("QOSMin")
+        {
+            Some(
+                "fit `resources.time` and the other resources to the limits of the partition and \
+                 the QOS, or choose another `resources.partition`",
+            )
+        } else if ["AccountNotAllowed", "QOSNotAllowed"].contains(&reason) {
+            Some("choose another `resources.partition`, or set SBATCH_ACCOUNT or SBATCH_QOS")
+        } else {
+            None
+        }
+    }
+
+    /// Whether the stage had the time to write its outcome. A crash or a kill leaves it none.
+    pub fn should_have_an_outcome(&self) -> bool {
+        ["COMPLETED", "TIMEOUT"].contains(&self.state.as_str()) || self.reason == "NonZeroExitCode"
+    }
+
     /// Slurm's base states for a job that will not run again. Every other state may still run.
     pub fn has_ended(&self) -> bool {
         let ends = [
@@ -74,19 +122,28 @@ impl Listed {
     }
 }
 
-/// The user's jobs by name. All stages share one listing, so a large sweep is no load on the controller.
+/// The user's jobs by name, and when they were listed.
+type Listing = (Instant, HashMap<String, Listed>);
+
+/// All stages share one listing of their clusters, so a large sweep is no load on the controller.
 #[derive(Default)]
-pub(crate) struct Queue(Mutex<Option<(Instant, HashMap<String, Listed>)>>);
+pub(crate) struct Queue(Mutex<HashMap<Option<String>, Listing>>);
 
 impl Queue {
     /// The job, in a listing made after `since`. Slurm forgets a job some minutes after its end.
     pub fn find(&self, slurm_job: &SlurmJob, since: Instant) -> Result<Option<Listed>> {
-        let mut listing = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (_, jobs) = match &mut *listing {
-            Some(fresh) if fresh.0 >= since => fresh,
-            stale => stale.insert((Instant::now(), list()?)),
-        };
-        Ok(jobs.get(&slurm_job.name).cloned())
+        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let clusters = &slurm_job.clusters;
+        if listings
+            .get(clusters)
+            .is_none_or(|listing| listing.0 < since)
+        {
+            listings.insert(
+                clusters.clone(),
+                (Instant::now(), list(clusters.as_deref())?),
+            );
+        }
+        Ok(listings[clusters].1.get(&slurm_job.name).cloned())
     }
 
     pub fn is_alive(&self, slurm_job: &SlurmJob) -> Result<bool> {
@@ -96,30 +153,42 @@ impl Queue {
     }
 }
 
-fn list() -> Result<HashMap<String, Listed>> {
-    let mut squeue = Command::new("squeue");
+/// `squeue` or `scancel`, without the user's own defaults for it. They could narrow a listing, and
+/// so make a running job look gone.
+fn tool(program: &str, clusters: Option<&str>) -> Command {
+    let mut command = Command::new(program);
+    let prefix = format!("{}_", program.to_uppercase());
+    for (name, _) in env::vars_os() {
+        if name.as_bytes().starts_with(prefix.as_bytes()) || name == "SLURM_CLUSTERS" {
+            command.env_remove(name);
+        }
+    }
+    command.args(clusters.map(|names| format!("--clusters={names}")));
+    command
+}
+
+fn list(clusters: Option<&str>) -> Result<HashMap<String, Listed>> {
+    let mut squeue = tool("squeue", clusters);
     squeue.args([
         "--me",
         "--all",
         "--states=all",
         "--noheader",
-        "--format=%i %T %j",
+        "--Format=JobID:|,State:|,Partition:|,Cluster:|,Name:|,Reason:|",
     ]);
-    // These would narrow the listing, and make a running job look gone.
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"SQUEUE_"))
-    {
-        squeue.env_remove(name);
-    }
     let row = |line: &str| {
-        let (id, rest) = line.split_once(' ')?;
-        let (state, name) = rest.split_once(' ')?;
-        Some((
-            name.to_owned(),
-            Listed {
-                id: id.into(),
-                state: state.into(),
-            },
-        ))
+        let fields: Vec<_> = line.split('|').map(str::trim).collect();
+        let &[id, state, partition, cluster, name, reason, ..] = fields.as_slice() else {
+            return None;
+        };
+        let job = Listed {
+            id: id.into(),
+            state: state.into(),
+            reason: reason.into(),
+            partition: partition.into(),
+            cluster: cluster.into(),
+        };
+        Some((name.to_owned(), job))
     };
     Ok(call(&mut squeue)?.lines().filter_map(row).collect())
 }
@@ -148,10 +217,8 @@ pub(crate) fn submit(
         ("job-name", Some(slurm_job.name.clone())),
         ("cpus-per-task", Some(cpus.to_string())),
         ("mem", resources.memory.clone()),
-        (
-            "gres",
-            (resources.gpus > 0).then(|| format!("gpu:{}", resources.gpus)),
-        ),
+        ("gres", resources.gres()),
+        ("constraint", resources.constraint.clone()),
         ("time", resources.time.clone()),
         ("partition", resources.partition.clone()),
     ];
@@ -176,8 +243,10 @@ pub(crate) fn submit(
         .to_owned())
 }
 
-pub(crate) fn cancel(id: &str) -> Result<()> {
-    call(Command::new("scancel").arg(id)).map(drop)
+pub(crate) fn cancel(slurm_job: &SlurmJob, job: &Listed) -> Result<()> {
+    // Each cluster numbers its own jobs.
+    let cluster = slurm_job.clusters.as_ref().map(|_| job.cluster.as_str());
+    call(tool("scancel", cluster).arg(&job.id)).map(drop)
 }
 
 /// Slurm reads a log's path as a pattern, in which `%` starts a field unless there is a backslash.

@@ -1,5 +1,6 @@
 //! Runs a stage as a Slurm job, which outlives the driver and may be cut short by the cluster.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::absolute;
 use std::thread;
@@ -126,6 +127,7 @@ impl Submission<'_> {
     fn follow(&mut self, slurm_job: &SlurmJob) -> Result<Option<Listed>> {
         let (mut asked, mut gap, mut cancelled, mut warned) =
             (Instant::now(), SHORT_GAP, false, false);
+        let mut told = HashSet::new();
         loop {
             thread::sleep(POLL);
             self.watch.update();
@@ -140,13 +142,28 @@ impl Submission<'_> {
             match self.queue.find(slurm_job, asked) {
                 Ok(Some(job)) if !job.has_ended() => {
                     if stopping && !std::mem::replace(&mut cancelled, true) {
-                        slurm::cancel(&job.id)?;
+                        slurm::cancel(slurm_job, &job)?;
+                    }
+                    let Listed {
+                        id, state, reason, ..
+                    } = &job;
+                    if let Some(advice) = job.hopeless().filter(|_| !stopping) {
+                        slurm::cancel(slurm_job, &job)?;
+                        remove_file(&self.watch.work.slurm_job())?;
+                        bail!(
+                            "Slurm job {id} would never start ({reason}), so it was cancelled: {advice}"
+                        );
+                    }
+                    if state == "PENDING" && reason != "None" && told.insert(reason.clone()) {
+                        self.watch
+                            .relay
+                            .print(&format!("job {id} is pending: {reason}"));
                     }
                 }
                 Ok(job) => {
-                    let succeeded = job.as_ref().is_some_and(|job| job.state == "COMPLETED");
-                    while succeeded
+                    while job.as_ref().is_some_and(Listed::should_have_an_outcome)
                         && Outcome::of(self.watch.work).is_none()
+                        && !self.watch.stop.is_requested()
                         && asked.elapsed() < FILE_DELAY
                     {
                         thread::sleep(POLL);

@@ -1,5 +1,7 @@
 //! Against a real Slurm: `just test-slurm`. The project's folder has a name that a shell would trip over.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command};
 
 use crate::project::*;
@@ -12,6 +14,9 @@ crate::tests![
     an_edit_undone_while_no_driver_watched_is_noticed,
     a_timed_out_job_resumes,
     a_backslash_in_the_folder_is_kept,
+    a_job_that_would_never_start_is_cancelled,
+    a_job_on_another_cluster_is_followed_and_cancelled_there,
+    an_error_that_the_file_system_shows_late_is_waited_for,
 ];
 
 const RUN: &str = "p.toml --executor slurm";
@@ -40,6 +45,20 @@ fn finish(project: &Project, stage: &str, driver: Child) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
+/// The driver, with shell scripts in front of some of Slurm's commands. In them, `real` is the command.
+fn intercepted(project: &Project, line: &str, scripts: &[(&str, &str)]) -> Command {
+    for (name, script) in scripts {
+        let file = format!("bin/{name}");
+        let real = format!("real() {{ PATH=$REAL_PATH {name} \"$@\"; }}");
+        project.write(&file, format!("#!/bin/sh\n{real}\n{script}\n"));
+        fs::set_permissions(project.path(&file), Permissions::from_mode(0o755)).unwrap();
+    }
+    let (mut driver, path) = (project.command(line), std::env::var("PATH").unwrap());
+    driver.env("PATH", format!("{}:{path}", project.path("bin").display()));
+    driver.env("REAL_PATH", path);
+    driver
+}
+
 fn resources_reach_slurm_and_not_the_key() {
     let project = Project::new();
     let resources = "extends = 'p'\nresources = { memory = '100M', time = '5:00' }\nkinds.train.resources = { cpus = 2, partition = 'other' }";
@@ -66,6 +85,15 @@ fn resources_reach_slurm_and_not_the_key() {
         "run q.toml --executor slurm --force fit --set fit.resources.gpus=1",
         1,
         &["`sbatch` failed", "gres"],
+    );
+    let typed =
+        "--set fit.resources.gpus=2 --set resources.gpu_type=h100 --set resources.constraint=ib";
+    let line = format!("run q.toml --executor slurm --force fit {typed}");
+    let mut driver = intercepted(&project, &line, &[("sbatch", "echo \"$@\" >&2; exit 1")]);
+    failed(
+        &driver.output().unwrap(),
+        1,
+        &["--gres=gpu:h100:2 --constraint=ib"],
     );
 }
 
@@ -170,4 +198,68 @@ fn a_backslash_in_the_folder_is_kept() {
     let project = Project::named("back\\slash %j");
     project.run(&format!("{RUN} --until read"));
     assert_eq!(project.read("artifacts/p/read/stage.log"), "attempt 1\n");
+}
+
+fn a_job_that_would_never_start_is_cancelled() {
+    let project = Project::new();
+    project.fails(
+        &format!("run {RUN} --set resources.partition=other --set resources.time=11"),
+        1,
+        &["would never start (Partition", "fit `resources.time`"],
+    );
+    assert_eq!(slurm("squeue --me --noheader --states=pending"), "");
+}
+
+/// Naming a cluster takes Slurm's database, so here ours plays one that only its name reaches.
+fn a_job_on_another_cluster_is_followed_and_cancelled_there() {
+    let project = Project::new();
+    let scripts = [
+        ("sbatch", r#"unset SBATCH_CLUSTERS; real "$@""#),
+        (
+            "squeue",
+            r#"[ "$1" = --clusters=dsner,far ] || exit 0; shift; echo >> listings; echo CLUSTER: dsner; real "$@""#,
+        ),
+        ("scancel", r#"[ "$1" = --clusters=dsner ] && real "$2""#),
+    ];
+    let driver = || intercepted(&project, &format!("run {RUN}"), &scripts);
+    project.write("fit.hold", "");
+    let mut first = driver()
+        .env("SBATCH_CLUSTERS", "dsner,far")
+        .spawn()
+        .unwrap();
+    wait_until(|| project.started().contains(&"fit".into()));
+    let job = slurm("squeue --me --noheader --sort=-i --format=%i");
+    first.kill().unwrap();
+    first.wait().unwrap();
+
+    // This driver lacks the variable.
+    project.write("listings", "");
+    let second = driver().spawn().unwrap();
+    wait_until(|| project.read("listings").lines().count() >= 2);
+    signal("INT", &format!("-{}", second.id()));
+    failed(
+        &second.wait_with_output().unwrap(),
+        1,
+        &["the same command resumes it"],
+    );
+    assert_eq!(project.started(), ["read", "join", "fit"]);
+    let job = job.lines().next().unwrap();
+    contains(
+        &slurm(&format!("scontrol show job {job}")),
+        &["JobState=CANCELLED"],
+    );
+}
+
+/// `squeue` reports the failure at once, and the job's outcome turns up a second later.
+fn an_error_that_the_file_system_shows_late_is_waited_for() {
+    let project = Project::new();
+    project.write("read.fail", "");
+    let squeue = r#"real "$@" > listing
+for file in artifacts/.store/work/*/outcome.json; do
+  mv "$file" late 2> /dev/null || continue
+  (sleep 1; mv late "$file") > /dev/null 2>&1 &
+done
+cat listing"#;
+    let mut driver = intercepted(&project, &format!("run {RUN}"), &[("squeue", squeue)]);
+    failed(&driver.output().unwrap(), 1, &["failed: told to fail"]);
 }
