@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use dsner::{Error, Project, Tagger, is_model_folder};
-use dsner_stages::tag::tag_records;
+use dsner_stages::tag::tag_stream;
 
 use super::common::{Cache, Hardware};
 use super::reading::{Labelling, open};
@@ -57,7 +57,7 @@ impl Tag {
 pub fn by_model(arguments: Tag) -> Result<()> {
     let (records, mut writer) = open(&arguments.file, &arguments.labelling)?;
     let tagger = Tagger::load(arguments.model_folder()?, arguments.hardware.device)?;
-    tag_records(tagger.model(), records, |record, tagged| {
+    tag_stream(tagger.model(), records, |record, tagged| {
         writer.write(record, &tagged.spans, Some(&tagged.scores))
     })?;
     writer.finish()

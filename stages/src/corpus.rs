@@ -3,40 +3,43 @@
 use anyhow::{Context, Result};
 use dsner_corpus::{
     labels,
-    read::Labels,
-    store::{write_labels, write_text},
+    read::{self, Labels},
+    store::{write_labels, write_split_labels, write_split_text},
 };
-use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Role, Summary};
+use dsner_engine::{Input, Job, Kind, Output, Role, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::Source};
+use crate::{data, source::DataFile};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Corpus {
     /// The text to learn from. Any labels in it are ignored.
-    train: Source,
+    train: DataFile,
     /// Distant labels for `train` that were matched elsewhere.
-    distant: Option<Source>,
+    distant: Option<DataFile>,
     /// True labels for `train`, which only the audit may read.
-    gold: Option<Source>,
-    dev: Option<Source>,
-    test: Option<Source>,
+    gold: Option<DataFile>,
+    dev: Option<DataFile>,
+    test: Option<DataFile>,
+    /// Treats every file as running text, even if it gives its words.
+    #[serde(default)]
+    resplit: bool,
 }
 
 impl Corpus {
-    fn training_labels(&self) -> impl Iterator<Item = (&'static str, &Source)> {
+    fn training_labels(&self) -> impl Iterator<Item = (&'static str, &DataFile)> {
         given([("distant", &self.distant), ("gold", &self.gold)])
     }
 
-    fn labelled_splits(&self) -> impl Iterator<Item = (&'static str, &Source)> {
+    fn labelled_splits(&self) -> impl Iterator<Item = (&'static str, &DataFile)> {
         given([("dev", &self.dev), ("test", &self.test)])
     }
 }
 
 fn given<'a>(
-    sources: [(&'static str, &'a Option<Source>); 2],
-) -> impl Iterator<Item = (&'static str, &'a Source)> {
+    sources: [(&'static str, &'a Option<DataFile>); 2],
+) -> impl Iterator<Item = (&'static str, &'a DataFile)> {
     sources
         .into_iter()
         .filter_map(|(name, source)| Some((name, source.as_ref()?)))
@@ -54,7 +57,7 @@ fn output(split: &str, data_type: &str) -> Output {
 
 impl Kind for Corpus {
     const NAME: &'static str = "corpus";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn inputs(&self) -> Vec<Input> {
         Vec::new()
@@ -72,39 +75,34 @@ impl Kind for Corpus {
         outputs
     }
 
-    fn facts(&self, _: &Host) -> Result<Facts> {
-        let mut facts = Facts::new();
-        for (name, source) in self.training_labels().chain(self.labelled_splits()) {
-            facts.extend(
-                source
-                    .unnamed_files()?
-                    .map(|hash| (format!("tag map of {name}"), hash)),
-            );
-        }
-        Ok(facts)
-    }
-
     fn run(&self, job: &Job) -> Result<Summary> {
-        let train = self.train.read(job, Labels::Ignored)?.sentences;
-        write_text(job.output("train_text")?, &train)?;
-        for (name, source) in self.training_labels() {
-            let tags = source.read_labels(job, &train)?;
-            write_labels(
-                job.output(&format!("{name}_labels"))?,
-                &labels::from_tags(tags),
-            )?;
+        let mut held_out = Vec::new();
+        for (_, file) in self.labelled_splits() {
+            held_out.extend(file.named_paths(job)?);
         }
-        let mut sizes = format!("{} training sentences", train.len());
-        for (name, source) in self.labelled_splits() {
-            let split = source.read(job, Labels::Required)?;
-            let tags = split
-                .tags
-                .with_context(|| format!("`{name}` has no labels"))?;
-            write_text(job.output(&format!("{name}_text"))?, &split.sentences)?;
-            write_labels(
-                job.output(&format!("{name}_labels"))?,
-                &labels::from_tags(tags),
-            )?;
+        let paths = self.train.paths(job, &held_out)?;
+        let options = self.train.options(job, Labels::Ignored)?;
+        let given = read::load(&paths, &options)?;
+        let resplit = self
+            .resplit
+            .then(|| read::load_as_running_text(&paths, &options));
+        let resplit = resplit.transpose()?;
+        let train = resplit.as_ref().unwrap_or(&given);
+        write_split_text(job.output("train_text")?, train)?;
+        for (name, file) in self.training_labels() {
+            let mut labels = file.read_labels(job, &given.sentences)?;
+            if self.resplit {
+                labels = labels::transfer(&given.sentences, &labels, &train.sentences)
+                    .context("splitting the words again changed the text")?;
+            }
+            write_labels(job.output(&format!("{name}_labels"))?, &labels)?;
+        }
+        let mut sizes = format!("{} training sentences", train.sentences.len());
+        for (name, file) in self.labelled_splits() {
+            let options = file.options(job, Labels::Required)?;
+            let split = read::load_evaluation(&file.paths(job, &[])?, &options, train.running)?;
+            write_split_text(job.output(&format!("{name}_text"))?, &split)?;
+            write_split_labels(job.output(&format!("{name}_labels"))?, &split)?;
             sizes += &format!(", {} {name}", split.sentences.len());
         }
         Ok(Summary::new().note(sizes))

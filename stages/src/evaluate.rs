@@ -1,11 +1,10 @@
-//! `evaluate`: scores the exported tagger on the test set.
+//! `evaluate`: scores the exported tagger on the test set, which `corpus` has split as `tag` would.
 
-use std::fs;
+use std::{fs, ops::Range};
 
-use crate::Tagger;
 use anyhow::Result;
 use dsner_corpus::{
-    Record, Span, WordLabel, labels,
+    Span, WordLabel, labels,
     score::{self, Scores},
     store,
     table::Table,
@@ -16,7 +15,7 @@ use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, hardware, scores, tag::tag_records, training::read_labelled};
+use crate::{Tagger, data, hardware, scores, tag::tag_sentences, training::read_labelled};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,7 +35,7 @@ struct Metrics {
 
 impl Kind for Evaluate {
     const NAME: &'static str = "evaluate";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const USES_DEVICE: bool = true;
 
     fn inputs(&self) -> Vec<Input> {
@@ -68,21 +67,25 @@ impl Kind for Evaluate {
         let tagger = Tagger::load(job.input("model")?, hardware::compute(job)?)?;
         let (text, mut gold) = read_labelled(job.input("text")?, labels)?;
         let types = tagger.types();
-        reconcile(types, labels::tag_set(&gold).types())?.apply(&mut gold);
+        let mut unreachable = store::read_unreachable(labels)?;
+        let mut gold_types = labels::tag_set(&gold).types().to_vec();
+        gold_types.extend(unreachable.iter().flatten().cloned());
+        gold_types.sort();
+        gold_types.dedup();
+        let renames = reconcile(types, &gold_types)?;
+        renames.apply(&mut gold);
+        for label in unreachable.iter_mut().flatten() {
+            *label = renames.name(label).to_owned();
+        }
         let gold = spans(&gold);
 
         let progress = job.progress("tagging", text.len() as u64);
         progress.set(0);
         let mut predicted = Vec::new();
-        tag_records(
-            &tagger,
-            text.iter().map(|words| Ok(Record::from_words(words))),
-            |_, tagged| {
-                predicted.push(tagged.spans);
-                progress.set(predicted.len() as u64);
-                Ok(())
-            },
-        )?;
+        tag_sentences(&tagger, &text, |tagged| {
+            predicted.push(tagged.spans);
+            progress.set(predicted.len() as u64);
+        })?;
 
         let as_tags = |spans: &[Vec<Span>]| -> Vec<Vec<String>> {
             spans
@@ -92,14 +95,29 @@ impl Kind for Evaluate {
                 .collect()
         };
         let (gold_tags, predicted_tags) = (as_tags(&gold), as_tags(&predicted));
+        let with_missed = |mut scores: Scores, at: Range<usize>| {
+            unreachable[at]
+                .iter()
+                .for_each(|labels| scores.add_missed(labels));
+            scores
+        };
+        let strict = |found: &[Vec<Span>], at: Range<usize>| {
+            with_missed(score::strict(&gold[at.clone()], &found[at.clone()]), at)
+        };
+        let papers = |at: Range<usize>| {
+            with_missed(
+                score::papers(&gold_tags[at.clone()], &predicted_tags[at.clone()]),
+                at,
+            )
+        };
         let baseline = |path| -> Result<Scores> {
             let (_, mut matched) = read_labelled(job.input("text")?, path)?;
             Renames::new(types, labels::tag_set(&matched).types()).apply(&mut matched);
-            Ok(score::strict(&gold, &spans(&matched)))
+            Ok(strict(&spans(&matched), 0..text.len()))
         };
         let metrics = Metrics {
-            strict: score::strict(&gold, &predicted),
-            papers: score::papers(&gold_tags, &predicted_tags),
+            strict: strict(&predicted, 0..text.len()),
+            papers: papers(0..text.len()),
             dictionary: job.optional_input("baseline").map(baseline).transpose()?,
         };
 
@@ -108,9 +126,8 @@ impl Kind for Evaluate {
             serde_json::to_string_pretty(&metrics)? + "\n",
         )?;
         let sentences = || (0..text.len()).map(|at| at..at + 1);
-        let strict = sentences().map(|at| score::strict(&gold[at.clone()], &predicted[at]).total);
-        let papers =
-            sentences().map(|at| score::papers(&gold_tags[at.clone()], &predicted_tags[at]).total);
+        let strict = sentences().map(|at| strict(&predicted, at).total);
+        let papers = sentences().map(|at| papers(at).total);
         scores::write(
             &job.output("scores")?,
             &vec![

@@ -1,61 +1,93 @@
 //! A data file named in a pipeline, with how to read it.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use dsner_corpus::{
-    Record,
-    read::{self, Format, Labels, Options, Split},
+    WordLabel,
+    read::{self, Format, Labels, Options, Records, Split},
 };
 use dsner_engine::{File, Job};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+pub use DataFile as Source;
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Source {
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct DataFile {
     file: File,
     format: Option<Format>,
     /// Lines of tags that go with the lines of `file`.
     labels: Option<File>,
     text_column: Option<String>,
+    label_column: Option<String>,
+    word_column: Option<usize>,
     tag_column: Option<usize>,
     tag_map: Option<File>,
+    /// Files to leave out, where `file` is a folder or a glob.
+    #[serde(default)]
+    exclude: Vec<File>,
+    /// A hash of the files that a reader finds by itself, such as a tag map. It is worked out
+    /// whenever the parameters are read, so every stage that has a data file has it in its key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    files_beside: Option<String>,
 }
 
-impl Source {
+impl<'de> Deserialize<'de> for DataFile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut data = Self::deserialize(deserializer)?;
+        let hash = data.hash_files_beside();
+        data.files_beside = hash.map_err(|error| D::Error::custom(format!("{error:#}")))?;
+        Ok(data)
+    }
+}
+
+impl Serialize for DataFile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl DataFile {
     pub fn read(&self, job: &Job, labels: Labels) -> Result<Split> {
-        read::load(
-            &data_files(job, &self.file, self.format)?,
-            &self.options(job, labels)?,
-        )
+        read::load(&self.paths(job, &[])?, &self.options(job, labels)?)
+    }
+
+    pub fn read_labels(&self, job: &Job, text: &[Vec<String>]) -> Result<Vec<Vec<WordLabel>>> {
+        let options = self.options(job, Labels::Required)?;
+        read::load_labels(&self.paths(job, &[])?, &options, text)
     }
 
     /// Streams the records, whatever labels they have.
-    pub fn records(&self, job: &Job) -> Result<impl Iterator<Item = Result<Record>>> {
-        self.stream(job, self.options(job, Labels::Ignored)?)
+    pub fn records(&self, job: &Job) -> Result<Records> {
+        self.stream(job, &self.options(job, Labels::Ignored)?)
     }
 
     /// Streams records whose spans need not have a type.
-    pub fn partly_typed(&self, job: &Job) -> Result<impl Iterator<Item = Result<Record>>> {
-        self.stream(
-            job,
-            Options {
-                allows_untyped: true,
-                ..self.options(job, Labels::Required)?
-            },
-        )
+    pub fn partly_typed(&self, job: &Job) -> Result<Records> {
+        let options = Options {
+            allows_untyped: true,
+            ..self.options(job, Labels::Required)?
+        };
+        self.stream(job, &options)
     }
 
-    fn stream(&self, job: &Job, options: Options) -> Result<impl Iterator<Item = Result<Record>>> {
-        let of_file = move |path: PathBuf| -> Box<dyn Iterator<Item = _>> {
-            match read::records(path, &options) {
-                Ok(records) => Box::new(records),
-                Err(error) => Box::new(std::iter::once(Err(error))),
-            }
-        };
-        Ok(data_files(job, &self.file, self.format)?
-            .into_iter()
-            .flat_map(of_file))
+    fn stream(&self, job: &Job, options: &Options) -> Result<Records> {
+        let paths = self.paths(job, &[])?;
+        if !self.file.is_listing() {
+            return read::records(&paths[0], options);
+        }
+        // Named from their common folder, the files read the same wherever the project stands.
+        let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
+        let base = paths[0]
+            .ancestors()
+            .skip(1)
+            .find(holds_all)
+            .map(Path::to_owned);
+        Records::of_listing(paths, &base.unwrap_or_default(), options)
     }
 
     /// The size of the user's own files.
@@ -68,28 +100,25 @@ impl Source {
             .sum()
     }
 
-    pub fn read_labels(&self, job: &Job, text: &[Vec<String>]) -> Result<Vec<Vec<String>>> {
-        let options = self.options(job, Labels::Required)?;
-        read::load_labels(&data_files(job, &self.file, self.format)?, &options, text)
+    /// Every file that it names for text or labels.
+    pub fn named_paths(&self, job: &Job) -> Result<Vec<PathBuf>> {
+        fetch_all(job, [&self.file].into_iter().chain(&self.labels))
     }
 
-    /// A hash of the tag maps that the reader finds beside the data, which no parameter names.
-    pub fn unnamed_files(&self) -> Result<Option<String>> {
-        let mut hasher = blake3::Hasher::new();
-        let named = self.file.on_disk();
-        for path in named.iter().filter(|_| self.tag_map.is_none()) {
-            let found = read::dependencies(path, &Options::new(self.format, Labels::Optional))?;
-            for path in found
-                .iter()
-                .filter(|path| named.binary_search(path).is_err())
-            {
-                hasher.update(&fs::read(path)?);
-            }
-        }
-        Ok((hasher.count() > 0).then(|| hasher.finalize().to_hex()[..16].to_owned()))
+    /// The files to read, which are never among `held_out`. There is at least one.
+    pub fn paths(&self, job: &Job, held_out: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let excluded = [&fetch_all(job, &self.exclude)?, held_out].concat();
+        let paths = data_files(job, &self.file, self.format)?;
+        let paths = read::without(paths, &excluded);
+        ensure!(
+            !paths.is_empty(),
+            "{} holds no text to read: it is empty, or it is also a dev or test file or a name list",
+            self.file
+        );
+        Ok(paths)
     }
 
-    fn options(&self, job: &Job, labels: Labels) -> Result<Options> {
+    pub fn options(&self, job: &Job, labels: Labels) -> Result<Options> {
         let single = |file: &Option<File>| {
             let Some(file) = file else { return Ok(None) };
             match job.fetch(file)?.as_slice() {
@@ -98,22 +127,40 @@ impl Source {
             }
         };
         Ok(Options {
-            format: self.format,
-            labels,
+            word_column: self.word_column,
             tag_column: self.tag_column,
             text_column: self.text_column.clone(),
+            label_column: self.label_column.clone(),
             labels_file: single(&self.labels)?,
             tag_map: single(&self.tag_map)?,
-            allows_untyped: false,
+            ..Options::new(self.format, labels)
         })
     }
+
+    fn hash_files_beside(&self) -> Result<Option<String>> {
+        let named = [&self.file].into_iter().chain(&self.labels);
+        let named: Vec<PathBuf> = named.flat_map(File::on_disk).cloned().collect();
+        let mut hasher = blake3::Hasher::new();
+        for path in read::files_beside(&named) {
+            let bytes =
+                fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            hasher.update(path.file_name().unwrap_or_default().as_encoded_bytes());
+            hasher.update(blake3::hash(&bytes).as_bytes());
+        }
+        Ok((hasher.count() > 0).then(|| hasher.finalize().to_hex()[..16].to_owned()))
+    }
+}
+
+fn fetch_all<'a>(job: &Job, files: impl IntoIterator<Item = &'a File>) -> Result<Vec<PathBuf>> {
+    let paths: Result<Vec<_>> = files.into_iter().map(|file| job.fetch(file)).collect();
+    Ok(paths?.concat())
 }
 
 /// The files of a parameter, without the READMEs and tag maps that a folder may hold.
 pub fn data_files(job: &Job, file: &File, format: Option<Format>) -> Result<Vec<PathBuf>> {
     let mut paths = job.fetch(file)?;
-    if paths.len() > 1 {
-        paths.retain(|path| read::is_data(path, format));
+    if file.is_listing() {
+        paths = read::data_among(paths, format);
     }
     if paths.is_empty() {
         bail!("{file} holds no file of a known format; name one with `format`");

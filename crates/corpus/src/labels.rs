@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Span, TagSet, WordLabel, tags};
+use crate::{ByteRange, Span, TagSet, WordLabel, span, tags, words};
 
 /// Tags as labels, none of them unknown.
 pub fn from_tags(tags: Vec<Vec<String>>) -> Vec<Vec<WordLabel>> {
@@ -24,6 +24,67 @@ pub fn to_spans(labels: &[WordLabel]) -> Vec<Span> {
 /// The types that occur in `labels`.
 pub fn tag_set(labels: &[Vec<WordLabel>]) -> TagSet {
     TagSet::from_tags(labels.iter().flatten().flatten().map(String::as_str))
+}
+
+/// The `labels` of the sentences `from`, for the same text in the words and sentences of `to`. `None`
+/// if the texts differ in more than white space.
+///
+/// An entity that ends inside a word takes the whole word, and one that a sentence ends in becomes two.
+pub fn transfer(
+    from: &[Vec<String>],
+    labels: &[Vec<WordLabel>],
+    to: &[Vec<String>],
+) -> Option<Vec<Vec<WordLabel>>> {
+    let mut flat: Vec<WordLabel> = labels.iter().flatten().cloned().collect();
+    if !from.iter().flatten().eq(to.iter().flatten()) {
+        let ((text, old), (other, new)) = (without_spaces(from), without_spaces(to));
+        if text != other {
+            return None;
+        }
+        let entities = to_spans(&flat).into_iter().map(|span| {
+            let (start, end) = (old[span.start].start, old[span.end - 1].end);
+            (ByteRange { start, end }, span.label)
+        });
+        let entities = span::cover(&new, entities).into_iter();
+        let entities: Vec<Span> = entities
+            .map(|(words, label)| Span::new(words, label))
+            .collect();
+        let unknown = old.iter().zip(&flat).filter(|(_, label)| label.is_none());
+        let unknown = span::cover(&new, unknown.map(|(&word, _)| (word, ())));
+        flat = tags::to_iob2(&entities, new.len())
+            .into_iter()
+            .map(Some)
+            .collect();
+        unknown
+            .into_iter()
+            .for_each(|(words, ())| flat[words].fill(None));
+    }
+    let mut flat = flat.into_iter();
+    let sentence = |words: &Vec<String>| {
+        let mut labels: Vec<WordLabel> = flat.by_ref().take(words.len()).collect();
+        if let Some(Some(first)) = labels.first_mut()
+            && let Some(label) = tags::type_of(first)
+        {
+            *first = tags::iob2(label, true);
+        }
+        labels
+    };
+    Some(to.iter().map(sentence).collect())
+}
+
+/// All the words as one text without white space, and where each lies in it.
+fn without_spaces(sentences: &[Vec<String>]) -> (String, Vec<ByteRange>) {
+    let mut text = String::new();
+    let ranges = sentences.iter().flatten().map(|word| {
+        let start = text.len();
+        text.extend(word.chars().filter(|&c| !words::is_space(c)));
+        ByteRange {
+            start,
+            end: text.len(),
+        }
+    });
+    let ranges = ranges.collect();
+    (text, ranges)
 }
 
 /// Merges sources of labels for one text, the first having the highest priority.

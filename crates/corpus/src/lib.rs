@@ -21,6 +21,6 @@ pub mod words;
 pub mod write;
 
 pub use record::{Fields, Place, Record};
-pub use span::{ByteRange, CharRange, Span};
+pub use span::{ByteRange, CharRange, Link, Span};
 pub use store::WordLabel;
 pub use tagset::TagSet;

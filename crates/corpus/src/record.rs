@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use crate::{ByteRange, CharRange, Span, sentences, words};
+use crate::{ByteRange, CharRange, Span, sentences, span, words};
 
 /// Named values in their order, each kept as JSON text so that a long id loses no digit.
 pub type Fields = Vec<(String, Box<RawValue>)>;
@@ -41,8 +41,12 @@ pub struct Record {
     pub words: Vec<ByteRange>,
     /// Whether the input gave the words, in which case the record is one sentence.
     pub presplit: bool,
+    /// The words that the input gave, where `words` splits the text otherwise.
+    pub given_words: Option<Vec<ByteRange>>,
     /// Sorted and never overlapping; `None` if the record is unlabelled.
     pub spans: Option<Vec<Span>>,
+    /// Its annotator rejected or skipped it, so it has no `spans` and is never scored.
+    pub rejected: bool,
     /// The record's other fields, such as an id, which pass through to the output.
     pub fields: Fields,
     pub place: Place,
@@ -77,6 +81,25 @@ impl Record {
         record
     }
 
+    /// The unlabelled record that its text alone would give. Given words are kept for the output.
+    #[must_use]
+    pub fn into_running_text(self) -> Self {
+        let given = self.presplit.then_some(self.words);
+        Self {
+            words: words::split(&self.text),
+            presplit: false,
+            given_words: self.given_words.or(given),
+            spans: None,
+            ..self
+        }
+    }
+
+    /// Adds a field. One that the input had under this name is kept, as [`make_way`] says.
+    pub(crate) fn set_field(&mut self, name: &str, value: Box<RawValue>) {
+        make_way(&mut self.fields, name);
+        self.fields.push((name.to_owned(), value));
+    }
+
     /// The words as strings.
     pub fn tokens(&self) -> Vec<&str> {
         self.words.iter().map(|word| word.of(&self.text)).collect()
@@ -92,6 +115,30 @@ impl Record {
             return std::iter::once(0..self.words.len()).collect();
         }
         sentences::split(&self.text, &self.words, spans)
+    }
+
+    /// `spans` over the words that the input gave, each widened to whole words.
+    pub(crate) fn on_given_words(&self, spans: &[Span]) -> Vec<Span> {
+        let Some(given) = &self.given_words else {
+            return spans.to_vec();
+        };
+        let ranges = spans
+            .iter()
+            .map(|span| (self.byte_range(span), &span.label));
+        let covered = span::cover(given, ranges).into_iter();
+        covered
+            .map(|(words, label)| Span::new(words, label))
+            .collect()
+    }
+
+    /// The span of whole words that covers exactly `range`, if there is one.
+    pub(crate) fn words_at(&self, range: ByteRange) -> Option<Range<usize>> {
+        let first = self.words.partition_point(|word| word.end <= range.start);
+        let end = self.words.partition_point(|word| word.start < range.end);
+        (first < end
+            && self.words[first].start == range.start
+            && self.words[end - 1].end == range.end)
+            .then_some(first..end)
     }
 
     pub fn byte_range(&self, span: &Span) -> ByteRange {
@@ -119,6 +166,15 @@ impl Record {
                 end: advance(range.end),
             })
             .collect()
+    }
+}
+
+/// Frees `name` for a field of ours, by putting `input_` before it in any field that has it.
+pub(crate) fn make_way(fields: &mut Fields, name: &str) {
+    if let Some(at) = fields.iter().position(|(field, _)| field == name) {
+        let renamed = format!("input_{name}");
+        make_way(fields, &renamed);
+        fields[at].0 = renamed;
     }
 }
 

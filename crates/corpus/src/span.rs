@@ -24,6 +24,14 @@ impl Span {
     }
 }
 
+/// The entry of a vocabulary that an entity names.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Link {
+    pub id: String,
+    /// From 0 to 1.
+    pub score: f32,
+}
+
 /// UTF-8 byte offsets with an exclusive end. They slice strings and never reach a user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ByteRange {
@@ -43,4 +51,19 @@ impl ByteRange {
 pub struct CharRange {
     pub start: usize,
     pub end: usize,
+}
+
+/// The words that each of the sorted `ranges` touches. A word that two touch goes to the first.
+pub(crate) fn cover<T>(
+    words: &[ByteRange],
+    ranges: impl IntoIterator<Item = (ByteRange, T)>,
+) -> Vec<(Range<usize>, T)> {
+    let mut taken = 0;
+    let covered = ranges.into_iter().filter_map(|(range, value)| {
+        let start = taken.max(words.partition_point(|word| word.end <= range.start));
+        let end = words.partition_point(|word| word.start < range.end);
+        taken = taken.max(end);
+        (start < end).then_some((start..end, value))
+    });
+    covered.collect()
 }

@@ -12,14 +12,15 @@ pub const MAX_TYPES: usize = 500;
 
 /// Whether a tag of this type reads back as one.
 pub(crate) fn is_name(name: &str) -> bool {
-    name.contains(char::is_alphanumeric) && !name.contains('"')
+    name.contains(char::is_alphanumeric) && !name.contains(|c: char| c == '"' || c.is_control())
 }
 
 /// Checks a type when it is first met, as the `count`th.
 pub(crate) fn check_new(count: usize, latest: &str) -> Result<()> {
     ensure!(
         is_name(latest),
-        "`{latest}` cannot name a type; use letters or digits, and no quotes"
+        "`{}` cannot name a type; use letters or digits, and no quotes or control characters",
+        latest.escape_debug()
     );
     ensure!(
         count <= MAX_TYPES,

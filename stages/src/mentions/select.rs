@@ -16,13 +16,13 @@ use dsner_engine::{Input, Job, Kind, Output, Problems, Role, Summary};
 use dsner_nn::seed;
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::Source, training::read_labelled};
+use crate::{data, source::DataFile, training::read_labelled};
 
 #[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mentions {
     /// The user's own spans, taken as they are. Unset, a labelled corpus is filtered and most of its types hidden.
-    spans: Option<Source>,
+    spans: Option<DataFile>,
     labelled: usize,
     seed: u64,
     /// Empty, all.
@@ -136,7 +136,11 @@ impl Kind for Mentions {
 
     fn run(&self, job: &Job) -> Result<Summary> {
         let records = match &self.spans {
-            Some(source) => source.partly_typed(job)?.collect::<Result<_>>()?,
+            Some(file) => {
+                let mut records: Vec<Record> = file.partly_typed(job)?.collect::<Result<_>>()?;
+                records.retain(|record| !record.rejected);
+                records
+            }
             None => self.simulate(job)?,
         };
         let labels = || spans(&records).map(|(_, _, span)| span.label.as_str());

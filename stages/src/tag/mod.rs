@@ -5,19 +5,19 @@ mod stream;
 
 use std::fs::File;
 
-use crate::Tagger;
 use anyhow::Result;
 use dsner_corpus::{read::Format, write::Writer};
 use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, SHARDS, Summary};
 use serde::{Deserialize, Serialize};
 
-pub use self::stream::tag_records;
+pub(crate) use self::stream::tag_sentences;
+pub use self::stream::{tag_records, tag_stream};
 use self::{
     shards::{chunk_path, read_chunk, tag_shard},
     stream::{chunks, tag_chunk},
 };
-use crate::{data, hardware, source::Source};
+use crate::{Tagger, data, hardware, source::DataFile};
 
 /// About 20 minutes of work for two cores. Every shard reads all the text, so there are never very many.
 const SHARD_BYTES: u64 = 4 << 20;
@@ -26,7 +26,7 @@ const MAX_AUTOMATIC_SHARDS: usize = 64;
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tag {
-    text: Source,
+    text: DataFile,
     #[serde(default)]
     precision: Precision,
     /// Unset, the size of the files decides.
@@ -35,7 +35,7 @@ pub struct Tag {
 
 impl Kind for Tag {
     const NAME: &'static str = "tag";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const USES_DEVICE: bool = true;
 
     fn check(&self, problems: &mut Problems) {
@@ -72,12 +72,9 @@ impl Kind for Tag {
         let (mut records, mut entities) = (0, 0);
         for (number, chunk) in chunks.enumerate() {
             let chunk = chunk?;
-            let tagged = match &tagger {
-                Some(tagger) => tag_chunk(tagger, &chunk)?,
-                None => read_chunk(
-                    &chunk_path(&shards[number % shards.len()], number),
-                    chunk.len(),
-                )?,
+            let (chunk, tagged) = match &tagger {
+                Some(tagger) => tag_chunk(tagger, chunk)?,
+                None => read_chunk(&chunk_path(&shards[number % shards.len()], number), chunk)?,
             };
             for (record, tagged) in chunk.iter().zip(tagged) {
                 (records, entities) = (records + 1, entities + tagged.spans.len());

@@ -5,12 +5,22 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Tagged, Tagger};
 use anyhow::{Result, ensure};
-use dsner_corpus::{Record, Span, table::Table};
+use dsner_corpus::{Record, Span, store::RUNNING_TEXT, table::Table};
 use dsner_engine::Summary;
+use serde::{Deserialize, Serialize};
 
-use super::stream::tag_chunk;
+use super::stream::{as_trained, running_text, tag_chunk};
+use crate::{Tagged, Tagger};
+
+#[derive(Serialize, Deserialize)]
+struct SpanRow {
+    record: usize,
+    start: usize,
+    end: usize,
+    label: String,
+    score: f32,
+}
 
 /// Shards take the chunks in turn. So they form the batches of an unsplit run, and give the same tags.
 pub(super) fn tag_shard(
@@ -26,7 +36,8 @@ pub(super) fn tag_shard(
         let chunk = chunk?;
         if number % count == shard {
             records += chunk.len();
-            write_chunk(&chunk_path(folder, number), &tag_chunk(tagger, &chunk)?)?;
+            let (_, tagged) = tag_chunk(tagger, chunk)?;
+            write_chunk(&chunk_path(folder, number), tagged, running_text(tagger))?;
         }
     }
     Ok(Summary::new().note(format!("{records} records")))
@@ -36,43 +47,36 @@ pub(super) fn chunk_path(folder: &Path, number: usize) -> PathBuf {
     folder.join(format!("chunk-{number}.parquet"))
 }
 
-fn write_chunk(path: &Path, tagged: &[Tagged]) -> Result<()> {
-    let spans = || tagged.iter().flat_map(|tagged| &tagged.spans);
-    Table::new()
-        .with(
-            "record",
-            tagged
-                .iter()
-                .enumerate()
-                .flat_map(|(record, tagged)| tagged.spans.iter().map(move |_| record)),
-        )
-        .with("start", spans().map(|span| span.start))
-        .with("end", spans().map(|span| span.end))
-        .with("label", spans().map(|span| &span.label))
-        .with(
-            "score",
-            tagged
-                .iter()
-                .flat_map(|tagged| tagged.scores.iter().copied()),
-        )
+/// The table says which words its spans count, so that merging needs no model.
+fn write_chunk(path: &Path, tagged: Vec<Tagged>, running: bool) -> Result<()> {
+    let rows = tagged.into_iter().enumerate().flat_map(|(record, tagged)| {
+        let spans = tagged.spans.into_iter().zip(tagged.scores);
+        spans.map(move |(Span { start, end, label }, score)| SpanRow {
+            record,
+            start,
+            end,
+            label,
+            score,
+        })
+    });
+    Table::from_rows(&rows.collect::<Vec<_>>())?
+        .with_metadata(RUNNING_TEXT, running.to_string())
         .write(path)
 }
 
-pub(super) fn read_chunk(path: &Path, records: usize) -> Result<Vec<Tagged>> {
-    let table = Table::read(path)?;
-    let (starts, ends, scores) = (
-        table.column("start")?,
-        table.column("end")?,
-        table.column("score")?,
-    );
-    let labels: Vec<&str> = table.column("label")?;
-    let mut tagged = vec![Tagged::default(); records];
-    for (row, record) in table.column::<usize>("record")?.into_iter().enumerate() {
-        ensure!(record < records, "{} is not of this text", path.display());
-        tagged[record]
-            .spans
-            .push(Span::new(starts[row]..ends[row], labels[row]));
-        tagged[record].scores.push(scores[row]);
+/// What [`tag_chunk`] gave a shard for these records.
+pub(super) fn read_chunk(path: &Path, records: Vec<Record>) -> Result<(Vec<Record>, Vec<Tagged>)> {
+    let running = Table::metadata(path, RUNNING_TEXT)?.is_some_and(|mark| mark == "true");
+    let mut tagged = vec![Tagged::default(); records.len()];
+    for row in Table::read_rows::<SpanRow>(path)? {
+        ensure!(
+            row.record < records.len(),
+            "{} is not of this text",
+            path.display()
+        );
+        let tagged = &mut tagged[row.record];
+        tagged.spans.push(Span::new(row.start..row.end, row.label));
+        tagged.scores.push(row.score);
     }
-    Ok(tagged)
+    Ok((as_trained(records, running), tagged))
 }

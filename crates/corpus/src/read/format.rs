@@ -1,4 +1,4 @@
-//! The formats of text and labels, and choosing one for a file.
+//! The formats of text and labels, and their names.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,15 +6,14 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::source::Source;
-use super::{Labels, Options, columns};
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     /// CoNLL: a word and its tag on each line, and a blank line after each sentence.
     #[serde(alias = "conll")]
     Columns,
+    /// CoNLL-U and CoNLL-U Plus.
+    Conllu,
     /// A sentence of space-separated words on each line; its tags are in a second file.
     Parallel,
     /// JSON Lines or a JSON array.
@@ -26,11 +25,15 @@ pub enum Format {
     Csv,
     Tsv,
     Parquet,
+    /// brat's standoff: a `.txt` file, and its entities in the `.ann` file beside it.
+    Brat,
+    Pubtator,
 }
 
-const NAMES: [(&str, Format); 10] = [
+const NAMES: [(&str, Format); 13] = [
     ("columns", Format::Columns),
     ("conll", Format::Columns),
+    ("conllu", Format::Conllu),
     ("parallel", Format::Parallel),
     ("json", Format::Json),
     ("jsonl", Format::Json),
@@ -39,58 +42,26 @@ const NAMES: [(&str, Format); 10] = [
     ("csv", Format::Csv),
     ("tsv", Format::Tsv),
     ("parquet", Format::Parquet),
+    ("brat", Format::Brat),
+    ("pubtator", Format::Pubtator),
 ];
 
 impl Format {
     pub(crate) fn from_extension(extension: &str) -> Option<Self> {
         Some(match extension {
-            "conll" | "conll03" | "iob" | "iob2" | "bio" | "bioes" | "bmes" => Self::Columns,
+            "conll" | "conll02" | "conll03" | "conll2003" | "iob" | "iob2" | "bio" | "bioes"
+            | "bilou" | "bmes" => Self::Columns,
+            "conllu" | "conllup" => Self::Conllu,
             "json" | "jsonl" | "ndjson" => Self::Json,
             "txt" | "text" => Self::Text,
             "csv" => Self::Csv,
             "tsv" | "tab" => Self::Tsv,
             "parquet" => Self::Parquet,
+            "ann" => Self::Brat,
+            "pubtator" => Self::Pubtator,
             _ => return None,
         })
     }
-
-    /// The format of a text file for which none was named. `.txt` and `.tsv` are each used for more
-    /// than one format, and standard input has no extension, so there the first lines decide.
-    pub(super) fn choose(extension: &str, source: &mut Source, options: &Options) -> Result<Self> {
-        Ok(match Self::from_extension(extension) {
-            Some(Self::Tsv)
-                if options.text_column.is_none() && columns::plainly(&source.head()?) =>
-            {
-                Self::Columns
-            }
-            Some(Self::Text) | None => {
-                let head = source.head()?;
-                if is_json(&head) {
-                    Self::Json
-                } else if options.labels == Labels::Required || options.tag_column.is_some() {
-                    Self::Columns
-                } else if columns::plainly(&head) {
-                    let name = &source.name;
-                    tracing::warn!(
-                        "reading {name} as columns of words and tags; if it is prose, set the format to `text`"
-                    );
-                    Self::Columns
-                } else {
-                    Self::Text
-                }
-            }
-            Some(format) => format,
-        })
-    }
-}
-
-fn is_json(head: &[String]) -> bool {
-    let start: String = head
-        .iter()
-        .flat_map(|line| line.chars())
-        .filter(|c| !c.is_whitespace())
-        .collect();
-    (start.starts_with("{\"") || start.starts_with("[{\"")) && start.contains("\":")
 }
 
 impl FromStr for Format {

@@ -1,70 +1,29 @@
-//! From spans in code points, as files give them, to spans of words.
+//! From spans in characters, as files give them, to spans of words.
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::counting::{ADVICE, Counting};
+use super::draft::GivenSpan;
 use crate::record::excerpt;
-use crate::{ByteRange, CharRange, Record, Span};
+use crate::{ByteRange, Record, Span, types};
 
-const ADVICE: &str = "offsets count code points from 0, as Python does, and the end is exclusive";
-
-struct Given<'a> {
-    chars: CharRange,
-    label: &'a str,
-    text: Option<&'a str>,
-}
-
-/// Reads `{"start", "end", "label"}` under its usual names, or `[start, end, label]`.
-fn given<'a>(span: &'a Value, default_label: Option<&'a str>) -> Option<Given<'a>> {
-    let field = |index: usize, names: &[&str]| {
-        span.get(index)
-            .or_else(|| names.iter().find_map(|name| span.get(name)))
-    };
-    let offset = |value: &Value| {
-        super::tag_map::as_id(value.to_string().trim_matches('"'))?
-            .try_into()
-            .ok()
-    };
-    let start = offset(field(0, &["start", "start_offset", "start_char"])?)?;
-    let end = offset(field(1, &["end", "end_offset", "end_char"])?)?;
-    let label = match field(2, &["label", "type", "entity_group", "labels"])
-        .map(|label| label.get(0).unwrap_or(label))
-    {
-        None | Some(Value::Null) => "",
-        Some(label) => label.as_str()?.trim(),
-    };
-    let label = Some(label)
-        .filter(|label| !["", "?"].contains(label))
-        .or(default_label)?;
-    Some(Given {
-        chars: CharRange { start, end },
-        label,
-        text: span.get("text").and_then(Value::as_str),
-    })
-}
-
-/// Labels `record` with `spans`. Running text is split further where a span ends inside a word.
+/// Labels `record` with `spans`, which must agree with the labels that it has from tags. A word is
+/// split where a span ends inside it, and the first such word is returned.
 pub(super) fn attach(
     record: &mut Record,
-    spans: &[Value],
-    default_label: Option<&str>,
-) -> Result<()> {
-    let text = &record.text;
-    let bytes: Vec<usize> = text
-        .char_indices()
-        .map(|(at, _)| at)
-        .chain([text.len()])
-        .collect();
+    spans: &[GivenSpan],
+    counting: Counting,
+) -> Result<Option<String>> {
+    let ruler = counting.ruler(&record.text);
     let mut located = Vec::new();
     for span in spans {
-        let given = given(span, default_label).with_context(|| {
-            let example = r#"{"start": 0, "end": 4, "label": "LOC"}"#;
-            format!(
-                "{} is not a span such as {example}",
-                excerpt(&span.to_string())
-            )
-        })?;
-        located.push((locate(record, &bytes, &given)?, given.label));
+        let range = ruler.locate(span)?;
+        ensure!(
+            !record.presplit || span.text.is_some() || record.words_at(range).is_some(),
+            "the span `{}` does not start and end with tokens; {ADVICE}",
+            excerpt(range.of(&record.text))
+        );
+        located.push((range, span.label.as_str()));
     }
     located.sort();
     located.dedup();
@@ -72,117 +31,76 @@ pub(super) fn attach(
         .windows(2)
         .find(|pair| pair[1].0.start < pair[0].0.end)
     {
-        let [a, b] = [pair[0], pair[1]]
-            .map(|(range, label)| format!("`{}` ({label})", excerpt(range.of(text))));
-        bail!("the spans {a} and {b} overlap; a word has one tag, so keep one of them");
+        return Err(overlap(&record.text, pair[0], pair[1]));
     }
-    if !record.presplit {
-        let cuts: Vec<usize> = located
-            .iter()
-            .flat_map(|(range, _)| [range.start, range.end])
-            .collect();
-        record.words = cut(&record.words, &cuts);
+
+    let cuts = located
+        .iter()
+        .flat_map(|(range, _)| [range.start, range.end]);
+    let pieces = cut(&record.words, cuts);
+    let whole = std::mem::replace(&mut record.words, pieces);
+    let mut pairs = whole.iter().zip(&record.words);
+    let first_cut = pairs.find(|(word, piece)| word != piece);
+    let first_cut = first_cut.map(|(word, _)| excerpt(word.of(&record.text)));
+    if record.presplit && first_cut.is_some() {
+        record.given_words = Some(whole);
     }
-    let spans = located.into_iter().map(|(range, label)| {
-        let start = record.words.partition_point(|word| word.end <= range.start);
-        let end = record.words.partition_point(|word| word.start < range.end);
-        ensure!(
-            start < end && on_boundaries(record, range),
-            "the span `{}` does not start and end with tokens; {ADVICE}",
-            excerpt(range.of(&record.text))
-        );
-        Ok(Span::new(start..end, label))
+    let by_word = located.into_iter().map(|(range, label)| {
+        let words = record.words_at(range).with_context(|| {
+            let text = excerpt(range.of(&record.text));
+            format!("the span `{text}` starts or ends outside every word; {ADVICE}")
+        })?;
+        Ok(Span::new(words, label))
     });
-    record.spans = Some(spans.collect::<Result<_>>()?);
-    Ok(())
+    let by_word: Vec<Span> = by_word.collect::<Result<_>>()?;
+    if let Some(tagged) = &record.spans {
+        check_agreement(record, tagged, &record.on_given_words(&by_word))?;
+    }
+    record.spans = Some(by_word);
+    Ok(first_cut)
 }
 
-/// The bytes of a span without the spaces at its ends. `bytes` has each code point's offset.
-fn locate(record: &Record, bytes: &[usize], given: &Given) -> Result<ByteRange> {
-    let (text, CharRange { start, end }) = (&record.text, given.chars);
-    ensure!(start < end, "the span {start}..{end} is empty; {ADVICE}");
-    ensure!(
-        end < bytes.len(),
-        "the span {start}..{end} ends after the {} code points of `{}`; {ADVICE} (JavaScript counts an emoji twice)",
-        bytes.len() - 1,
-        excerpt(text)
-    );
-    let exact = ByteRange {
-        start: bytes[start],
-        end: bytes[end],
+/// Both are over the given words.
+fn check_agreement(record: &Record, tags: &[Span], spans: &[Span]) -> Result<()> {
+    let same = |a: &Span, b: &Span| {
+        a.words() == b.words()
+            && (a.label == b.label || types::key(&a.label) == types::key(&b.label))
     };
-    let covered = exact.of(text);
-    if let Some(claimed) = given.text {
-        let (covered, claimed) = (covered.trim(), claimed.trim());
-        ensure!(
-            covered == claimed,
-            "the span {start}..{end} covers `{}`, not `{}`; {ADVICE}",
-            excerpt(covered),
-            excerpt(claimed)
-        );
-    }
-    let trimmed = covered.trim_start_matches(crate::words::is_space);
-    let first = exact.end - trimmed.len();
+    let shared = tags
+        .iter()
+        .zip(spans)
+        .take_while(|(a, b)| same(a, b))
+        .count();
+    let sides = [(tags.get(shared), "tags"), (spans.get(shared), "spans")];
+    let differing = sides
+        .into_iter()
+        .filter_map(|(span, side)| Some((span?, side)));
+    let Some((span, side)) = differing.min() else {
+        return Ok(());
+    };
+    let words = record.given_words.as_ref().unwrap_or(&record.words);
     let range = ByteRange {
-        start: first,
-        end: first + trimmed.trim_end_matches(crate::words::is_space).len(),
+        start: words[span.start].start,
+        end: words[span.end - 1].end,
     };
-    ensure!(
-        range.start < range.end,
-        "the span {start}..{end} covers only spaces; {ADVICE}"
-    );
-
-    // A span inside a word may be meant. It is not if another way of counting puts it on whole words.
-    if given.text.is_none() && !on_boundaries(record, range) {
-        for (unit, width) in [
-            ("UTF-16 units", char::len_utf16 as fn(char) -> usize),
-            ("bytes", char::len_utf8),
-        ] {
-            let other = || {
-                Some(ByteRange {
-                    start: byte_at(text, start, width)?,
-                    end: byte_at(text, end, width)?,
-                })
-            };
-            if let Some(meant) =
-                other().filter(|&other| other != exact && on_boundaries(record, other))
-            {
-                let (covered, meant) = (excerpt(covered), excerpt(meant.of(text)));
-                bail!(
-                    "the span {start}..{end} covers `{covered}`, but `{meant}` if counted in {unit}; {ADVICE}"
-                );
-            }
-        }
-    }
-    Ok(range)
+    bail!(
+        "this record's tags and spans disagree: only the {side} have {}; delete the field that is out of date, or name the right one as the label column",
+        quote(&record.text, range, &span.label)
+    )
 }
 
-/// The byte offset after `units` units, where each character counts as `width` of them.
-fn byte_at(text: &str, units: usize, width: fn(char) -> usize) -> Option<usize> {
-    let mut seen = 0;
-    for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
-        if seen >= units {
-            return (seen == units).then_some(at);
-        }
-        seen += width(c);
-    }
-    None
+pub(super) fn overlap(text: &str, a: (ByteRange, &str), b: (ByteRange, &str)) -> anyhow::Error {
+    let [a, b] = [a, b].map(|(range, label)| quote(text, range, label));
+    anyhow!("the spans {a} and {b} overlap; a word has one tag, so keep one of them")
 }
 
-fn on_boundaries(record: &Record, range: ByteRange) -> bool {
-    record
-        .words
-        .binary_search_by_key(&range.start, |word| word.start)
-        .is_ok()
-        && record
-            .words
-            .binary_search_by_key(&range.end, |word| word.end)
-            .is_ok()
+fn quote(text: &str, range: ByteRange, label: &str) -> String {
+    format!("`{}` ({label})", excerpt(range.of(text)))
 }
 
 /// Splits `words` at each of the sorted byte offsets `cuts`.
-fn cut(words: &[ByteRange], cuts: &[usize]) -> Vec<ByteRange> {
-    let mut cuts = cuts.iter().copied().peekable();
+fn cut(words: &[ByteRange], cuts: impl Iterator<Item = usize>) -> Vec<ByteRange> {
+    let mut cuts = cuts.peekable();
     let mut pieces = Vec::with_capacity(words.len());
     for &ByteRange { mut start, end } in words {
         while let Some(at) = cuts.next_if(|&at| at < end) {

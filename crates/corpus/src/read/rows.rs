@@ -6,7 +6,7 @@
 
 use anyhow::{Result, bail};
 
-use super::source::{Source, check_size};
+use super::text_file::{TextFile, check_size};
 use crate::Place;
 
 /// In order of preference: names and prose hold commas more often than semicolons or tabs.
@@ -18,12 +18,14 @@ pub(crate) const ONE_COLUMN: char = '\0';
 /// How many rows may stand above a header, as titles do in spreadsheets.
 pub(crate) const HEADER_WITHIN: usize = 10;
 
-pub(crate) struct Rows {
-    pub source: Source,
+pub(crate) use DelimitedRows as Rows;
+
+pub(crate) struct DelimitedRows {
+    pub source: TextFile,
     pub delimiter: char,
 }
 
-impl Rows {
+impl DelimitedRows {
     /// The next row that has something in it. Excel's `sep=;` line is not a row.
     pub fn read(&mut self) -> Result<Option<(Vec<String>, Place)>> {
         while let Some(mut text) = self.source.next_line()? {
@@ -32,6 +34,12 @@ impl Rows {
                 continue;
             }
             let mut row = split(&text, self.delimiter);
+            if row.is_none()
+                && self.delimiter == '\t'
+                && ends_unquoted(&text, self.source.peek_line()?)
+            {
+                row = Some(text.split('\t').map(str::to_owned).collect());
+            }
             while row.is_none() {
                 let Some(line) = self.source.next_line()? else {
                     break;
@@ -53,6 +61,17 @@ impl Rows {
         }
         Ok(None)
     }
+}
+
+/// Much TSV is written without any quoting. So a quote that `line` leaves open is only text if the
+/// cell would otherwise swallow a tab, and the next line is a whole row by itself.
+fn ends_unquoted(line: &str, next: Option<&str>) -> bool {
+    let Some(next) = next else { return true };
+    let tabs = |text: &str| text.matches('\t').count();
+    let swallows_tab = [line.rsplit('"').next(), next.split('"').next()]
+        .iter()
+        .any(|quoted| quoted.is_some_and(|text| text.contains('\t')));
+    swallows_tab && (next.is_empty() || tabs(next) == tabs(line))
 }
 
 /// The cells of a row, or `None` while a quoted cell is still open.

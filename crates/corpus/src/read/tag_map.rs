@@ -1,47 +1,37 @@
 //! From tags as files spell them, numbers included, to names.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::source::{Source, is_stdin};
-use super::{Labels, Options};
-use crate::tags;
+use super::options::Options;
+use super::text_file::{TextFile, is_stdin};
+use crate::{Span, tags};
 
 pub(super) const FILE_NAME: &str = "tag_to_id.json";
 
 /// The type of entities in files that tag with a bare `B` and `I`.
 const UNNAMED_TYPE: &str = "ENTITY";
 
-/// The map named in the options, or else the one beside `data`.
-pub(super) fn find(data: &Path, options: &Options) -> Option<PathBuf> {
-    let beside =
-        || Some(data.with_file_name(FILE_NAME)).filter(|path| !is_stdin(data) && path.is_file());
-    options
-        .tag_map
-        .clone()
-        .or_else(beside)
-        .filter(|_| options.labels != Labels::Ignored)
+pub(super) fn beside(data: &Path) -> Option<PathBuf> {
+    Some(data.with_file_name(FILE_NAME)).filter(|path| !is_stdin(data) && path.is_file())
 }
 
 /// The names of integer tags. It is empty where there is no map.
 #[derive(Debug, Default)]
-pub(super) struct TagMap(HashMap<i64, String>);
+pub(crate) struct TagMap(HashMap<i64, String>);
 
 impl TagMap {
+    /// The map named in the options, or else the one beside `data`.
     pub fn for_file(data: &Path, options: &Options) -> Result<Self> {
-        let Some(path) = find(data, options) else {
+        let path = options.tag_map.clone().or_else(|| beside(data));
+        let Some(path) = path.filter(|_| options.reads_labels()) else {
             return Ok(Self::default());
         };
-        let mut text = String::new();
-        let read = Source::open(&path)?
-            .reader
-            .read_to_string(&mut text)
-            .map_err(anyhow::Error::from);
-        let map = read.and_then(|_| Self::from_json(&serde_json::from_str(&text)?));
+        let text = TextFile::open(&path)?.whole();
+        let map = text.and_then(|text| Self::from_json(&serde_json::from_str(&text)?));
         map.with_context(|| {
             format!(
                 "{} is not a tag map such as {{\"O\": 0, \"B-PER\": 1}}",
@@ -94,7 +84,7 @@ impl TagMap {
                 .with_context(|| format!("the tag {id} is not in the tag map"))?;
         }
         let name = match tag.as_bytes() {
-            b"O" | b"o" => return Ok(tags::OUTSIDE.to_owned()),
+            b"O" | b"o" | b"_" => return Ok(tags::OUTSIDE.to_owned()),
             b"B" | b"I" | b"E" | b"S" => format!("{tag}-{UNNAMED_TYPE}"),
             [b'M', b'-', ..] => format!("I-{}", &tag[2..]),
             [
@@ -109,10 +99,39 @@ impl TagMap {
         };
         ensure!(
             tags::type_of(&name).is_some_and(crate::types::is_name),
-            "`{tag}` is not a tag; use O, or a type as in B-PER"
+            "`{}` is not a tag; use O, or a type as in B-PER, without quotes or control characters",
+            tag.escape_debug()
         );
         Ok(name)
     }
+}
+
+/// The entities of tags that [`TagMap::name`] gave. A bare `I` or `E` continues an entity of any type.
+pub(super) fn to_spans(names: &[String]) -> Vec<Span> {
+    use tags::Position::{Begin, End, Inside};
+    let mut open = None;
+    let typed = names.iter().map(|name| {
+        let tag = match (tags::parse(name), open) {
+            (Some((position @ (Inside | End), UNNAMED_TYPE)), Some(label)) => {
+                Some((position, label))
+            }
+            (tag, _) => tag,
+        };
+        open =
+            tag.and_then(|(position, label)| matches!(position, Begin | Inside).then_some(label));
+        tag
+    });
+    let chunks = tags::chunks(typed).into_iter();
+    chunks
+        .map(|(words, label)| Span::new(words, label))
+        .collect()
+}
+
+pub(super) fn looks_like_tag(cell: &str) -> bool {
+    matches!(
+        cell.as_bytes(),
+        b"O" | [b'B' | b'I' | b'E' | b'S' | b'L' | b'U', b'-', _, ..]
+    )
 }
 
 /// A whole number, also as pandas writes one after a column has held a gap.

@@ -19,26 +19,27 @@ const RESPELT_RECORDS: usize = 5;
 ///
 /// Records with the same words are compared by word. Others are compared by character, not counting
 /// white space, so `Zorn 's` lines up with `Zorn's` and one long record with its sentences.
-pub fn files(
-    gold: impl AsRef<Path>,
-    predicted: impl AsRef<Path>,
-    options: &Options,
-) -> Result<Scores> {
-    let options = Options {
-        labels: Labels::Required,
-        ..options.clone()
-    };
-    let load = |path: &Path| {
+/// Records that the gold file rejects are left out on both sides.
+pub fn files(gold: (&Path, &Options), predicted: (&Path, &Options)) -> Result<Scores> {
+    ensure!(
+        gold.0 != Path::new("-") || predicted.0 != gold.0,
+        "only one of the two files can be standard input"
+    );
+    let load = |(path, options): (&Path, &Options)| {
+        let options = Options {
+            labels: Labels::Required,
+            ..options.clone()
+        };
         let mut records: Vec<Record> = read::records(path, &options)?.collect::<Result<_>>()?;
         records.retain(|record| !record.words.is_empty());
         ensure!(
-            !records.is_empty(),
+            records.iter().any(|record| !record.rejected),
             "there is no labelled text in {}",
             path.display()
         );
         Ok(records)
     };
-    records(&load(gold.as_ref())?, load(predicted.as_ref())?)
+    records(&load(gold)?, load(predicted)?)
 }
 
 fn records(gold: &[Record], mut predicted: Vec<Record>) -> Result<Scores> {
@@ -48,7 +49,11 @@ fn records(gold: &[Record], mut predicted: Vec<Record>) -> Result<Scores> {
     let mut respelt = Vec::new();
     while let ([gold, ..], [predicted, ..]) = (gold_left, predicted_left) {
         let mut used = (1, 1);
-        if gold.tokens() == predicted.tokens() {
+        if gold.rejected {
+            // The other file may or may not hold its text.
+            let lined_up = line_up(&gold_left[..1], predicted_left);
+            used.1 = lined_up.map_or(0, |(_, predicted)| predicted.records);
+        } else if gold.tokens() == predicted.tokens() {
             scores.add(spans(gold), spans(predicted));
         } else {
             match line_up(gold_left, predicted_left) {
@@ -56,6 +61,7 @@ fn records(gold: &[Record], mut predicted: Vec<Record>) -> Result<Scores> {
                     scores.add_entities(gold.entities.into_iter(), predicted.entities.into_iter());
                     used = (gold.records, predicted.records);
                 }
+                Err(_) if predicted.rejected => used.0 = 0,
                 Err(error) if gold.words.len() == predicted.words.len() => {
                     scores.add(spans(gold), spans(predicted));
                     respelt.push(error);
@@ -68,7 +74,10 @@ fn records(gold: &[Record], mut predicted: Vec<Record>) -> Result<Scores> {
     let count = respelt.len();
     match (
         respelt.into_iter().next(),
-        gold_left.first().or(predicted_left.first()),
+        gold_left
+            .iter()
+            .chain(predicted_left)
+            .find(|record| !record.rejected),
     ) {
         (Some(first), extra) if extra.is_some() || 100 * count > RESPELT_RECORDS * gold.len() => {
             return Err(first);

@@ -71,6 +71,13 @@ impl Scores {
         self.add_entities(gold.iter().map(entity), predicted.iter().map(entity));
     }
 
+    /// Adds gold entities of these types that were not found.
+    pub fn add_missed(&mut self, labels: &[String]) {
+        for label in labels {
+            self.count(label, |counts| counts.gold += 1);
+        }
+    }
+
     /// Adds entities whose places are in any unit, so long as both sides use the same.
     fn add_entities<'a, Place: Eq + std::hash::Hash>(
         &mut self,

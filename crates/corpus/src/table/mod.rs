@@ -22,6 +22,7 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
+pub(crate) use rows::fields_of;
 pub use value::{FromColumn, ToColumn};
 
 /// Raised whenever an older program would misread a table.
@@ -58,10 +59,13 @@ impl Table {
 
     /// An entry of a file's footer. No rows are read.
     pub fn metadata(path: impl AsRef<Path>, key: &str) -> Result<Option<String>> {
-        let path = path.as_ref();
-        let file = open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let file = open_named(path.as_ref())?;
         let entries = file.metadata().file_metadata().key_value_metadata();
         Ok(entry(entries, key).map(str::to_owned))
+    }
+
+    pub fn has_column(path: impl AsRef<Path>, name: &str) -> Result<bool> {
+        Ok(open_named(path.as_ref())?.schema().index_of(name).is_ok())
     }
 
     pub fn rows(&self) -> usize {
@@ -177,6 +181,10 @@ fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
     check_version(builder.metadata().file_metadata().key_value_metadata())?;
     Ok(builder)
+}
+
+fn open_named(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+    open(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn batches(path: &Path, names: Option<&[&str]>) -> Result<ParquetRecordBatchReader> {

@@ -13,7 +13,7 @@ use serde_arrow::Deserializer;
 use serde_arrow::marrow::view::View;
 use serde_arrow::schema::{SchemaLike, TracingOptions};
 
-use super::{Table, open};
+use super::{Table, open_named};
 
 impl Table {
     /// `Deserialize` gives the columns their types, even where there are no rows or only nulls.
@@ -49,7 +49,7 @@ impl Table {
     /// As [`to_rows`](Self::to_rows), decompressing only the columns that `T` has.
     pub fn read_rows<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<Vec<T>> {
         let path = path.as_ref();
-        let stored = open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let stored = open_named(path)?;
         let fields = fields_of::<T>()?;
         let names: Vec<&str> = fields
             .iter()
@@ -65,13 +65,14 @@ impl Table {
     }
 }
 
-fn fields_of<'de, T: Deserialize<'de>>() -> Result<Vec<FieldRef>> {
+pub(crate) fn fields_of<'de, T: Deserialize<'de>>() -> Result<Vec<FieldRef>> {
     let options = TracingOptions::default().enums_without_data_as_strings(true);
     let traced = Vec::<FieldRef>::from_type::<T>(options)?;
-    let fields = traced
-        .iter()
-        .map(|field| nullable(field.name(), stored(field.data_type())));
-    Ok(fields.collect())
+    Ok(traced.iter().map(stored_field).collect())
+}
+
+fn stored_field(traced: &FieldRef) -> FieldRef {
+    nullable(traced.name(), stored(traced.data_type()))
 }
 
 fn nullable(name: &str, kind: DataType) -> FieldRef {
@@ -84,6 +85,7 @@ fn stored(traced: &DataType) -> DataType {
         kind if kind.is_integer() => DataType::Int64,
         DataType::Dictionary(..) => DataType::LargeUtf8,
         DataType::LargeList(item) => DataType::new_list(stored(item.data_type()), true),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(stored_field).collect()),
         other => other.clone(),
     }
 }

@@ -1,50 +1,16 @@
 //! Writing labelled records as they come, in forms that [`read`](crate::read) reads back.
 
+mod labelled;
 mod parquet;
 
 use std::io::{BufWriter, Write};
 
-use anyhow::{Result, bail, ensure};
-use serde::Serialize;
-use serde_json::value::RawValue;
+use anyhow::{Result, bail};
 
+use self::labelled::{Labelled, passing};
 use self::parquet::ParquetOut;
 use crate::read::Format;
-use crate::{Record, Span, tags};
-
-/// The fields that we write. A record's own fields of these names are replaced.
-const OWN_FIELDS: [&str; 4] = ["text", "tokens", "tags", "spans"];
-
-/// A span as files hold it: code points into the record's text, the end exclusive.
-#[derive(Serialize)]
-struct Entity<'a> {
-    start: usize,
-    end: usize,
-    label: &'a str,
-    text: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    score: Option<f32>,
-}
-
-fn entities<'a>(record: &'a Record, spans: &'a [Span], scores: Option<&[f32]>) -> Vec<Entity<'a>> {
-    let entities = spans.iter().zip(record.char_ranges(spans)).enumerate();
-    let entity = |(index, (span, chars)): (usize, (&'a Span, crate::CharRange))| Entity {
-        start: chars.start,
-        end: chars.end,
-        label: &span.label,
-        text: record.byte_range(span).of(&record.text),
-        score: scores.map(|scores| scores[index]),
-    };
-    entities.map(entity).collect()
-}
-
-fn passing(record: &Record) -> impl Iterator<Item = (&str, &RawValue)> {
-    let fields = record
-        .fields
-        .iter()
-        .map(|(name, value)| (name.as_str(), &**value));
-    fields.filter(|(name, _)| !OWN_FIELDS.contains(name))
-}
+use crate::{Link, Record, Span};
 
 enum Out<W: Write + Send> {
     Json(BufWriter<W>),
@@ -52,12 +18,14 @@ enum Out<W: Write + Send> {
     Parquet(Box<ParquetOut<W>>),
 }
 
-/// Writes JSON Lines, CoNLL columns or Parquet in constant memory. It buffers by itself.
+/// Writes JSON Lines, CoNLL columns or Parquet in constant memory. It buffers by itself, and if it
+/// is dropped after an error, the records written until then still make a sound file.
 ///
 /// A failure of `W`, such as a closed pipe, can be found in an error's chain as an `io::Error`.
 pub struct Writer<W: Write + Send> {
     out: Out<W>,
     line: Vec<u8>,
+    flushes: bool,
 }
 
 impl<W: Write + Send> Writer<W> {
@@ -65,7 +33,7 @@ impl<W: Write + Send> Writer<W> {
         let out = match format {
             Format::Json => Out::Json(BufWriter::new(out)),
             Format::Columns => Out::Columns(BufWriter::new(out)),
-            Format::Parquet => Out::Parquet(Box::new(ParquetOut::new(out))),
+            Format::Parquet => Out::Parquet(Box::new(ParquetOut::new(out)?)),
             other => {
                 bail!("labelled text cannot be written as `{other}`; use jsonl, conll or parquet")
             }
@@ -73,84 +41,63 @@ impl<W: Write + Send> Writer<W> {
         Ok(Self {
             out,
             line: Vec::new(),
+            flushes: false,
         })
+    }
+
+    /// Passes on each record at once, for a reader that waits at the end of a pipe. Parquet cannot.
+    pub fn flush_each_record(&mut self) {
+        self.flushes = true;
     }
 
     /// Writes `record` labelled with `spans`, which are sorted and count the record's words, not a
     /// sentence's. `scores` has one value for each span.
     pub fn write(&mut self, record: &Record, spans: &[Span], scores: Option<&[f32]>) -> Result<()> {
-        let in_order = spans.iter().try_fold(0, |end, span| {
-            (end <= span.start && span.start < span.end).then_some(span.end)
-        });
-        ensure!(
-            in_order.is_some_and(|end| end <= record.words.len()),
-            "{}: spans overlap or exceed the words",
-            record.place
-        );
-        ensure!(
-            scores.is_none_or(|scores| scores.len() == spans.len()),
-            "{}: each span needs one score",
-            record.place
-        );
-        let tags = tags::to_iob2(spans, record.words.len());
-        self.line.clear();
-        match &mut self.out {
-            Out::Json(out) => {
-                json_line(
-                    &mut self.line,
-                    record,
-                    &tags,
-                    &entities(record, spans, scores),
-                )?;
-                Ok(out.write_all(&self.line)?)
-            }
-            Out::Columns(out) => columns(out, record, spans, &tags),
-            Out::Parquet(out) => out.write(record, &tags, &entities(record, spans, scores)),
-        }
+        self.write_linked(record, spans, scores, &[])
     }
 
-    /// Passes on what is buffered, so that a reader at the end of a pipe sees it. Parquet waits.
-    pub fn flush(&mut self) -> Result<()> {
-        match &mut self.out {
-            Out::Json(out) | Out::Columns(out) => Ok(out.flush()?),
-            Out::Parquet(_) => Ok(()),
+    /// As [`write`](Self::write), with an entry of `links` for each span, or none at all.
+    pub fn write_linked(
+        &mut self,
+        record: &Record,
+        spans: &[Span],
+        scores: Option<&[f32]>,
+        links: &[Option<Link>],
+    ) -> Result<()> {
+        let labelled = Labelled::new(record, spans, scores, links)?;
+        self.line.clear();
+        let out = match &mut self.out {
+            Out::Parquet(out) => return out.write(&labelled, passing(record)),
+            Out::Json(out) => {
+                json_line(&mut self.line, &labelled, record)?;
+                out
+            }
+            Out::Columns(out) => {
+                columns(&mut self.line, &labelled, record, spans)?;
+                out
+            }
+        };
+        out.write_all(&self.line)?;
+        if self.flushes {
+            out.flush()?;
         }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
-        match self.out {
+        match &mut self.out {
+            Out::Json(out) | Out::Columns(out) => Ok(out.flush()?),
             Out::Parquet(out) => out.finish(),
-            _ => self.flush(),
         }
     }
 }
 
-fn json_line(
-    line: &mut Vec<u8>,
-    record: &Record,
-    tags: &[String],
-    entities: &[Entity],
-) -> Result<()> {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        text: &'a str,
-        tokens: Vec<&'a str>,
-        tags: &'a [String],
-        spans: &'a [Entity<'a>],
-    }
-    serde_json::to_writer(
-        &mut *line,
-        &Line {
-            text: &record.text,
-            tokens: record.tokens(),
-            tags,
-            spans: entities,
-        },
-    )?;
+fn json_line(line: &mut Vec<u8>, labelled: &Labelled, record: &Record) -> Result<()> {
+    serde_json::to_writer(&mut *line, labelled)?;
     line.pop();
     for (name, value) in passing(record) {
         line.push(b',');
-        serde_json::to_writer(&mut *line, name)?;
+        serde_json::to_writer(&mut *line, &name)?;
         line.push(b':');
         // Line breaks in JSON text can only be indentation.
         line.extend(
@@ -161,33 +108,30 @@ fn json_line(
         );
     }
     line.extend(b"}\n");
-    // Valid as they are, but Python's `splitlines` and some editors would break the line at them.
-    if !line.is_ascii() {
-        for (separator, escape) in [
-            ('\u{85}', "\\u0085"),
-            ('\u{2028}', "\\u2028"),
-            ('\u{2029}', "\\u2029"),
-        ] {
-            let text = std::str::from_utf8(line)?;
-            if text.contains(separator) {
-                *line = text.replace(separator, escape).into_bytes();
+    // Valid as they are, but a terminal obeys some, and Python's `splitlines` breaks the line at others.
+    let is_unsafe = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}');
+    if memchr::memchr3(0x7f, 0xc2, 0xe2, line).is_some() {
+        for c in String::from_utf8(std::mem::take(line))?.chars() {
+            match is_unsafe(c) {
+                true => write!(line, "\\u{:04x}", u32::from(c))?,
+                false => line.extend(c.encode_utf8(&mut [0; 4]).bytes()),
             }
         }
     }
     Ok(())
 }
 
-/// Columns have no room for the original spacing, other fields or scores.
-fn columns(out: &mut impl Write, record: &Record, spans: &[Span], tags: &[String]) -> Result<()> {
-    let words = record.tokens();
-    for sentence in record.sentences_around(spans) {
-        for index in sentence {
-            writeln!(
-                out,
-                "{}\t{}",
-                words[index].replace(['\t', '\n', '\r', '\0'], " "),
-                tags[index]
-            )?;
+/// Columns have no room for the original spacing, other fields, scores or ids.
+fn columns(out: &mut Vec<u8>, labelled: &Labelled, record: &Record, spans: &[Span]) -> Result<()> {
+    let count = labelled.tokens.len();
+    let sentences = match record.given_words {
+        Some(_) => Vec::from_iter((count > 0).then_some(0..count)),
+        None => record.sentences_around(spans),
+    };
+    for sentence in sentences {
+        for at in sentence {
+            let word = labelled.tokens[at].replace(char::is_control, " ");
+            writeln!(out, "{word}\t{}", labelled.tags[at])?;
         }
         writeln!(out)?;
     }

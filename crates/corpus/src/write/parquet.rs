@@ -7,92 +7,59 @@ use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{
-    ArrayBuilder, ArrayRef, BooleanArray, Float32Builder, Float64Array, Int64Array, Int64Builder,
-    ListArray, ListBuilder, RecordBatch, StringArray, StringBuilder, StructArray,
-};
-use arrow::buffer::OffsetBuffer;
-use arrow::datatypes::{DataType, Field};
+use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::datatypes::DataType;
 use parquet::arrow::ArrowWriter;
+use serde_arrow::ArrayBuilder;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Entity, passing};
-use crate::read::parquet::OTHER_FIELDS;
-use crate::{Fields, Record, table};
+use super::labelled::Labelled;
+use crate::read::OTHER_FIELDS;
+use crate::{Fields, table};
 
 /// About how much text goes into one row group.
 const GROUP_BYTES: usize = 4 << 20;
-
-#[derive(Default)]
-struct Group {
-    bytes: usize,
-    text: StringBuilder,
-    tokens: ListBuilder<StringBuilder>,
-    tags: ListBuilder<StringBuilder>,
-    span_counts: Vec<usize>,
-    starts: Int64Builder,
-    ends: Int64Builder,
-    labels: StringBuilder,
-    texts: StringBuilder,
-    scores: Float32Builder,
-    fields: Vec<Fields>,
-}
 
 pub(super) struct ParquetOut<W: Write + Send> {
     /// Until the first group has fixed the schema, and the writer takes it.
     out: Option<W>,
     writer: Option<ArrowWriter<W>>,
     columns: Vec<(String, DataType)>,
-    group: Group,
+    // The row group that is being gathered.
+    own: ArrayBuilder,
+    passing: Vec<Fields>,
+    bytes: usize,
 }
 
 impl<W: Write + Send> ParquetOut<W> {
-    pub fn new(out: W) -> Self {
-        Self {
+    pub fn new(out: W) -> Result<Self> {
+        Ok(Self {
             out: Some(out),
             writer: None,
             columns: Vec::new(),
-            group: Group::default(),
-        }
+            own: ArrayBuilder::from_arrow(&table::fields_of::<Labelled>()?)?,
+            passing: Vec::new(),
+            bytes: 0,
+        })
     }
 
-    pub fn write(&mut self, record: &Record, tags: &[String], entities: &[Entity]) -> Result<()> {
-        let group = &mut self.group;
-        group.text.append_value(&record.text);
-        group
-            .tokens
-            .append_value(record.tokens().into_iter().map(Some));
-        group.tags.append_value(tags.iter().map(Some));
-        group.span_counts.push(entities.len());
-        for entity in entities {
-            group.starts.append_value(entity.start as i64);
-            group.ends.append_value(entity.end as i64);
-            group.labels.append_value(entity.label);
-            group.texts.append_value(entity.text);
-            group.scores.append_option(entity.score);
-        }
-        group.fields.push(
-            passing(record)
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
-                .collect(),
-        );
-        group.bytes += 64
-            + record.text.len()
-            + passing(record)
-                .map(|(_, value)| value.get().len())
-                .sum::<usize>();
-        if group.bytes >= GROUP_BYTES {
+    pub fn write(&mut self, labelled: &Labelled, passing: Fields) -> Result<()> {
+        self.own.push(labelled)?;
+        let others: usize = passing.iter().map(|(_, value)| value.get().len()).sum();
+        self.bytes += 64 + labelled.text.len() + others;
+        self.passing.push(passing);
+        if self.bytes >= GROUP_BYTES {
             self.write_group()?;
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        if self.writer.is_none() || !self.group.text.is_empty() {
+    pub fn finish(&mut self) -> Result<()> {
+        if self.out.is_some() || !self.passing.is_empty() {
             self.write_group()?;
         }
-        if let Some(mut writer) = self.writer {
+        if let Some(mut writer) = self.writer.take() {
             writer.finish()?;
             writer.inner_mut().flush()?;
         }
@@ -100,37 +67,23 @@ impl<W: Write + Send> ParquetOut<W> {
     }
 
     fn write_group(&mut self) -> Result<()> {
-        let mut group = std::mem::take(&mut self.group);
-        if self.writer.is_none() {
-            self.columns = choose_columns(&group.fields);
+        let mut passing = std::mem::take(&mut self.passing);
+        self.bytes = 0;
+        if self.out.is_some() {
+            self.columns = choose_columns(&passing);
         }
-        let spans = StructArray::from(vec![
-            child("start", Arc::new(group.starts.finish())),
-            child("end", Arc::new(group.ends.finish())),
-            child("label", Arc::new(group.labels.finish())),
-            child("text", Arc::new(group.texts.finish())),
-            child("score", Arc::new(group.scores.finish())),
-        ]);
-        let (item, spans) = child("item", Arc::new(spans));
-        let spans = ListArray::try_new(
-            item,
-            OffsetBuffer::from_lengths(group.span_counts),
-            spans,
-            None,
-        )?;
-        let mut arrays: Vec<(&str, ArrayRef)> = vec![
-            ("text", Arc::new(group.text.finish())),
-            ("tokens", Arc::new(group.tokens.finish())),
-            ("tags", Arc::new(group.tags.finish())),
-            ("spans", Arc::new(spans)),
-        ];
+        let own = self.own.to_record_batch()?;
+        let names = own
+            .schema_ref()
+            .fields()
+            .iter()
+            .map(|field| field.name().as_str());
+        let mut arrays: Vec<(&str, ArrayRef)> = names.zip(own.columns().to_vec()).collect();
         for (name, kind) in &self.columns {
-            arrays.push((name, take_column(&mut group.fields, name, kind)));
+            arrays.push((name, take_column(&mut passing, name, kind)));
         }
-        arrays.push((
-            OTHER_FIELDS,
-            Arc::new(group.fields.iter().map(object).collect::<StringArray>()),
-        ));
+        let others: StringArray = passing.iter().map(object).collect();
+        arrays.push((OTHER_FIELDS, Arc::new(others)));
 
         let batch = RecordBatch::try_from_iter_with_nullable(
             arrays.into_iter().map(|(name, array)| (name, array, true)),
@@ -146,11 +99,14 @@ impl<W: Write + Send> ParquetOut<W> {
     }
 }
 
-fn child(name: &str, array: ArrayRef) -> (Arc<Field>, ArrayRef) {
-    (
-        Arc::new(Field::new(name, array.data_type().clone(), true)),
-        array,
-    )
+/// Without its footer, the rows written before an error could not be read.
+impl<W: Write + Send> Drop for ParquetOut<W> {
+    fn drop(&mut self) {
+        if self.writer.is_some() || !self.passing.is_empty() {
+            // The error that is on its way matters more than this one.
+            let _ = self.finish();
+        }
+    }
 }
 
 /// A value with the type of column that holds it without loss, if there is one.

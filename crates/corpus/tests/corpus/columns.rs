@@ -7,7 +7,11 @@ fn columns(content: impl AsRef<[u8]>) -> String {
 }
 
 #[test]
-fn a_hash_starts_no_comment() {
+fn a_hash_is_a_word_where_it_fits_the_columns() {
+    assert_eq!(
+        columns("# from a novel\n# O\n1 O\n\n# id = 2\n#Orm B-LOC\n"),
+        "#|1 // [#Orm]LOC"
+    );
     assert_eq!(columns("#Zorn B-LOC\n# O\nwins O\n"), "[#Zorn]LOC|#|wins");
 }
 
@@ -121,6 +125,42 @@ fn the_tag_column_can_be_named() {
 #[test]
 fn a_last_column_of_numbers_is_not_the_tag() {
     assert_eq!(columns("Zorn B-LOC 0\nwins O 1\n"), "[Zorn]LOC|wins");
+}
+
+#[test]
+fn a_first_column_of_word_numbers_is_not_the_word() {
+    assert_eq!(
+        columns("1 Zorn B-LOC\n2 wins O\n1 Orm B-LOC\n"),
+        "[Zorn]LOC|wins // [Orm]LOC"
+    );
+    assert_eq!(columns("1 O\n2 O\n"), "1|2");
+    let named = Options {
+        word_column: Some(2),
+        tag_column: Some(1),
+        ..labelled()
+    };
+    assert_eq!(
+        load("a.txt", "B-LOC Zorn\nO wins\n", &named).unwrap(),
+        "[Zorn]LOC|wins"
+    );
+}
+
+#[test]
+fn a_bare_i_continues_the_entity_before_it() {
+    assert_eq!(
+        columns("Zorn B-LOC\nBay I\nEast E\nOrm I\n"),
+        "[Zorn|Bay|East]LOC|[Orm]ENTITY"
+    );
+}
+
+#[test]
+fn words_without_tags_are_sentences() {
+    let read = |text| load("a.txt", text, &Options::default()).unwrap();
+    assert_eq!(
+        read("Zorn\nBay\nwins\n.\n\nIt\nsnowed\n.\n"),
+        "Zorn|Bay|wins|. // It|snowed|."
+    );
+    assert_eq!(read("Zorn\nOrm\nVelm\n"), "Zorn // Orm // Velm");
 }
 
 #[test]

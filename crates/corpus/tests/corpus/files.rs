@@ -26,6 +26,43 @@ fn folders_and_globs_are_read_in_sorted_order() {
 }
 
 #[test]
+fn a_folder_leaves_out_what_is_excluded_and_names_each_record_s_file() {
+    let scratch = Scratch::new();
+    let text = scratch.file("in/a.jsonl", "\n{\"text\": \"one\", \"source_line\": 9}");
+    scratch.file("in/copy.txt", "two");
+    scratch.file("in/output.jsonl", "");
+    let options = Options {
+        exclude: vec![scratch.file("test.txt", "two")],
+        ..Options::default()
+    };
+    let mut read = read::records(scratch.path("in"), &options).unwrap();
+    scratch.file("in/output.jsonl", "{\"text\": \"one\"}");
+    let fields = read.next().unwrap().unwrap().fields;
+    let fields: Vec<String> = fields
+        .iter()
+        .map(|(name, value)| format!("{name} {value}"))
+        .collect();
+    assert_eq!(
+        fields,
+        [
+            "input_source_line 9",
+            &format!("source_file {text:?}"),
+            "source_line 2"
+        ]
+    );
+    assert!(read.next().is_none());
+}
+
+#[test]
+fn more_text_than_memory_is_refused_at_once() {
+    let scratch = Scratch::new();
+    let path = scratch.file("a.txt", "Zorn wins\n".repeat(4000));
+    let file = std::fs::File::options().write(true).open(&path).unwrap();
+    file.set_len(read::MAX_SPLIT_BYTES + 1).unwrap();
+    assert_fails(read::load(&[path], &Options::default()), &["a.txt", "2 GB"]);
+}
+
+#[test]
 fn other_encodings_are_refused_with_advice() {
     for name in ["a.txt", "a.conll", "a.csv"] {
         assert_fails(
@@ -87,6 +124,7 @@ fn records_arrive_before_a_later_fault_and_none_after() {
 fn formats_have_the_same_names_on_the_command_line_and_in_files() {
     for name in [
         "columns", "conll", "parallel", "json", "jsonl", "text", "txt", "csv", "tsv", "parquet",
+        "conllu", "brat", "pubtator",
     ] {
         let format: Format = name.parse().unwrap();
         assert_eq!(

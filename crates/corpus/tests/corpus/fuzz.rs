@@ -99,6 +99,25 @@ fn text_and_labels() {
         ),
         ("a.csv", "id,text\n1,\"Zorn, \"\"Bay\"\"\nferry\"\n2,Orm\n"),
         ("a.tsv", "text\tid\nZorn Bay\t1\n"),
+        (
+            "a.csv",
+            "sentence_id,word,tag\n0,Éa,B-X\n0,left,O\n1,Orm,O\n",
+        ),
+        ("a.csv", "tokens,tags\n\"['Éa', 'b\\'c']\",['B-X' 'O']\n"),
+        (
+            "a.tsv",
+            "# id = 1\n1\tÉa\tB-X\t-\n2\tleft\tO\t-\n\n1\tOrm\tO\t-\n",
+        ),
+        (
+            "a.conllu",
+            "# global.columns = ID FORM MISC\n1-2\tÉa's\t_\n1\tÉa\tname=B-X\n2\t's\t_\n",
+        ),
+        ("a.txt", "7|t|Éa\n7|a|left\n7\t0\t2\tÉa\tX\tD1\n"),
+        (
+            "a.json",
+            "{\"0\":{\"data\":{\"text\":[\"Éa\",\"b\"]},\"label\":[[0,1,\"X\"]]}}",
+        ),
+        ("a.json", "[[\"🙂 Éa\",{\"entities\":[[3,5,\"X\"]]}]]"),
     ] {
         let scratch = Scratch::new();
         fuzz(sound, |bytes| {

@@ -5,7 +5,7 @@ use dsner_corpus::{WordLabel, labels, types};
 
 use crate::{Scratch, assert_fails, words};
 
-fn join(name: &str, content: &str) -> anyhow::Result<Vec<Vec<String>>> {
+fn join(name: &str, content: &str) -> anyhow::Result<Vec<Vec<WordLabel>>> {
     let text = [words("Zorn Bay wins"), words("Velm")];
     read::load_labels(
         &[Scratch::new().file(name, content)],
@@ -34,16 +34,33 @@ fn labels_join_a_text_by_position() {
             "Zorn B-LOC\nbay I-LOC\nwins O\n\nVelm B-PER\n",
         ),
         (
+            "other.conll",
+            "Zorn B-LOC\nB I-LOC\nay I-LOC\n\nwins O\nVel B-PER\nm O\n",
+        ),
+        (
+            "numbered.txt",
+            "1 Zorn B-LOC\n2 Bay I-LOC\n3 wins O\n\n1 Velm B-PER\n",
+        ),
+        (
             "one.jsonl",
             r#"{"text": "Zorn Bay wins Velm", "spans": [[0, 8, "LOC"], [14, 18, "PER"]]}"#,
         ),
     ] {
         assert_eq!(
             join(name, content).unwrap(),
-            [words("B-LOC I-LOC O"), words("B-PER")],
+            [source("B-LOC I-LOC O"), source("B-PER")].concat(),
             "{name}"
         );
     }
+}
+
+#[test]
+fn the_labels_of_a_rejected_record_are_unknown() {
+    let content = r#"{"text": "Zorn Bay wins", "spans": []} {"text": "Velm", "spans": [], "answer": "reject"}"#;
+    assert_eq!(
+        join("a.jsonl", content).unwrap(),
+        [source("O O O"), source("?")].concat()
+    );
 }
 
 #[test]

@@ -2,11 +2,13 @@
 
 mod columns;
 mod dictionaries;
+mod exports;
 mod files;
 mod fuzz;
 mod labels;
 mod lexical;
 mod matching;
+mod offsets;
 mod properties;
 mod records;
 mod scoring;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListArray, ListBuilder, RecordBatch, StringBuilder};
+use arrow::array::{ArrayRef, BinaryArray, ListArray, ListBuilder, RecordBatch, StringBuilder};
 use arrow::datatypes::Int64Type;
 use dsner_corpus::read::{self, Labels, Options};
 use parquet::arrow::ArrowWriter;
@@ -65,10 +65,7 @@ fn integer_tags_need_a_map() {
         show(&read::load(&data, &labelled()).unwrap()),
         "[Zorn]LOC|wins"
     );
-    assert_eq!(
-        read::dependencies(&data[0], &labelled()).unwrap(),
-        [data[0].clone(), beside]
-    );
+    assert_eq!(read::files_beside(&data), [beside].into());
 
     let named = |map| {
         read::load(
@@ -96,7 +93,6 @@ fn broken_json_is_located() {
         ("{'text': 'Velm'}\n", "not valid JSON"),
         ("Velm\n", "expected a JSON object"),
         ("{\"body\": \"Velm\"}\n", "[body]"),
-        ("{\"text\": \"Velm\"}\n", "no labels"),
         (
             "{\"tokens\": [\"Velm\"], \"tags\": []}\n",
             "0 tags for 1 words",
@@ -114,25 +110,84 @@ fn empty_words_shift_no_tag() {
 }
 
 #[test]
-fn spans_counted_in_other_units_are_never_clipped_or_shifted() {
+fn the_text_is_the_text_unless_the_tokens_spell_it() {
+    let text_alone = Options::new(None, Labels::Ignored);
+    for (name, content, expected) in [
+        (
+            "a.jsonl",
+            r#"{"text": "Orm-born Ida", "tokens": ["Orm-born", "Ida"]}"#,
+            "Orm-born|Ida",
+        ),
+        (
+            "a.jsonl",
+            r#"{"text": "Ida left", "words": ["travel"]}"#,
+            "Ida|left",
+        ),
+        (
+            "a.jsonl",
+            r#"{"text": "Ida left", "words": ["Ida"], "tags": ["news"]}"#,
+            "Ida|left",
+        ),
+        (
+            "a.jsonl",
+            r#"{"text": "Ida left", "tokens": [101, 7, 102]}"#,
+            "Ida|left",
+        ),
+        (
+            "a.jsonl",
+            r#"{"text": "Ida left", "tokens": [{"start": 0}]}"#,
+            "Ida|left",
+        ),
+        (
+            "a.jsonl",
+            r#"{"text": "Ida left", "word": "left", "sentence": 7}"#,
+            "Ida|left",
+        ),
+        (
+            "a.jsonl",
+            r#"{"sentence": "s1", "tokens": ["Ida", "left"]}"#,
+            "Ida|left",
+        ),
+        (
+            "a.csv",
+            "text,tokens\nIda left,\"['ida', 'leave']\"\n",
+            "Ida|left",
+        ),
+    ] {
+        assert_eq!(
+            load(name, content, &text_alone).unwrap(),
+            expected,
+            "{content}"
+        );
+    }
+    let keywords =
+        r#"{"text": "Ida left", "words": ["Ida"], "tags": ["news"], "spans": [[0, 3, "PER"]]}"#;
+    assert_eq!(json(keywords).unwrap(), "[Ida]PER|left");
+}
+
+#[test]
+fn a_record_without_labels_has_no_entities_only_among_lists_of_spans() {
+    let bare = r#"{"text": "Velm"}"#;
     assert_eq!(
-        json(r#"{"text": "🙂 Zorn", "spans": [[2, 6, "LOC"]]}"#).unwrap(),
-        "🙂|[Zorn]LOC"
+        json(&[bare, r#"{"text": "Orm", "spans": []}"#].concat()).unwrap(),
+        "Velm // Orm"
     );
+    assert_fails(json(bare), &["no labels"]);
     assert_fails(
-        json(r#"{"text": "🙂 Zorn", "spans": [[3, 7, "LOC"]]}"#),
-        &["a.jsonl:1", "3..7"],
+        json(&[r#"{"tokens": ["Orm"], "tags": ["O"]}"#, bare].concat()),
+        &["no labels"],
     );
-    assert_fails(
-        json(r#"{"text": "🙂 Zorn wins", "spans": [[3, 7, "LOC"]]}"#),
-        &["a.jsonl:1", "UTF-16"],
-    );
-    assert_fails(
-        json(r#"{"text": "é Zorn wins", "spans": [[3, 7, "LOC"]]}"#),
-        &["a.jsonl:1", "bytes"],
-    );
-    let claimed = r#"{"text": "Zorn wins", "spans": [{"start": 0, "end": 3, "label": "LOC", "text": "Zorn"}]}"#;
-    assert_fails(json(claimed), &["covers `Zor`, not `Zorn`"]);
+}
+
+#[test]
+fn a_type_holds_no_control_character() {
+    for labels in [
+        r#""tags": ["B-A\tB"]"#,
+        r#""spans": [[0, 3, "A\u001b[31m"]]"#,
+    ] {
+        let record = format!(r#"{{"text": "Orm", "tokens": ["Orm"], {labels}}}"#);
+        assert_fails(json(&record), &["a.jsonl:1", "control characters"]);
+    }
 }
 
 #[test]
@@ -236,12 +291,30 @@ fn quotes_in_a_table_lose_no_text() {
 }
 
 #[test]
-fn lists_in_a_table_must_be_json() {
-    let content = "tokens\ttags\n[\"Zorn\"]\t[\"B-LOC\"]\n";
-    assert_eq!(load("a.tsv", content, &labelled()).unwrap(), "[Zorn]LOC");
+fn tsv_may_quote_nothing() {
+    assert_eq!(
+        texts(
+            "a.tsv",
+            "id\ttext\n1\t\"Go, Zorn\n2\tOrm\n3\ta \"b\" c\n4\t\"Off\n"
+        ),
+        ["\"Go, Zorn", "Orm", "a \"b\" c", "\"Off"]
+    );
+    assert_eq!(texts("a.tsv", "id\ttext\tp\n1\t\"a\nb\"\t2\n"), ["a\nb"]);
+}
+
+#[test]
+fn parquet_may_store_text_as_bytes() {
+    let file = |bytes: &[u8]| {
+        let column: ArrayRef = Arc::new(BinaryArray::from_vec(vec![bytes]));
+        let batch = RecordBatch::try_from_iter([("text", column)]).unwrap();
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        writer.into_inner().unwrap()
+    };
+    assert_eq!(texts("a.parquet", file("Zörn".as_bytes())), ["Zörn"]);
     assert_fails(
-        records("a.tsv", content.replace('"', "'")),
-        &["a.tsv:2", "Python list"],
+        records("a.parquet", file(b"Z\xf6rn")),
+        &["no string `text`"],
     );
 }
 

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use dsner_corpus::read::Options;
 use dsner_corpus::score::{self, Counts, Scores};
 use dsner_corpus::{Span, tags};
@@ -8,11 +10,15 @@ const GOLD: &str = "Zorn B-LOC\n's O\nbay O\n\nVelm B-PER\nMills I-PER\n";
 
 fn against_gold(name: &str, predicted: &str) -> anyhow::Result<Scores> {
     let scratch = Scratch::new();
-    score::files(
-        scratch.file("gold.txt", GOLD),
-        scratch.file(name, predicted),
-        &Options::default(),
+    scores(
+        &scratch.file("gold.txt", GOLD),
+        &scratch.file(name, predicted),
     )
+}
+
+fn scores(gold: &Path, predicted: &Path) -> anyhow::Result<Scores> {
+    let options = Options::default();
+    score::files((gold, &options), (predicted, &options))
 }
 
 fn counts(correct: usize, predicted: usize, gold: usize) -> Counts {
@@ -96,11 +102,22 @@ fn the_odd_respelt_word_is_compared_by_position() {
     let scratch = Scratch::new();
     let gold = "Zorn B-LOC\n\n".repeat(20);
     let predicted = scratch.file("b.conll", gold.replacen("Zorn", "Zörn", 1));
-    let scores = score::files(
-        scratch.file("a.conll", gold),
-        predicted,
-        &Options::default(),
-    )
-    .unwrap();
+    let scores = scores(&scratch.file("a.conll", gold), &predicted).unwrap();
     assert_eq!(scores.total, counts(20, 20, 20));
+}
+
+#[test]
+fn a_rejected_record_is_scored_on_neither_side() {
+    let scratch = Scratch::new();
+    let record = |text: &str, answer: &str| {
+        format!("{{\"text\": \"{text}\", \"spans\": [[0, 3, \"X\"]], \"answer\": \"{answer}\"}}\n")
+    };
+    let [bad, good, last] = [("Bay", "reject"), ("Orm", "accept"), ("Ida", "ignore")]
+        .map(|(text, answer)| record(text, answer));
+    let gold = scratch.file("gold.jsonl", [bad, good.clone(), last].concat());
+    let all = ["Bay", "Orm", "Ida"].map(|text| record(text, "")).concat();
+    for predicted in [all, good] {
+        let scores = scores(&gold, &scratch.file("predicted.jsonl", predicted)).unwrap();
+        assert_eq!(scores.total, counts(1, 1, 1));
+    }
 }

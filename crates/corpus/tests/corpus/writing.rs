@@ -1,11 +1,11 @@
 use std::io;
 
-use dsner_corpus::read::Format;
+use dsner_corpus::read::{self, Format, Labels, Options};
 use dsner_corpus::write::Writer;
-use dsner_corpus::{Record, Span};
+use dsner_corpus::{Link, Record, Span};
 use serde_json::Value;
 
-use crate::{assert_fails, records};
+use crate::{Scratch, assert_fails, labelled, load, records};
 
 pub fn written(records: &[Record], format: Format) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -35,7 +35,7 @@ fn a_json_line_has_offsets_scores_and_the_other_fields() {
     let expected = concat!(
         r#"{"text":"🙂\n\u2028Zorn","tokens":["🙂","Zorn"],"tags":["O","B-LOC"],"#,
         r#""spans":[{"start":3,"end":7,"label":"LOC","text":"Zorn","score":0.9}],"#,
-        r#""id":12345678901234567890123,"meta":{"a": 1.10}}"#,
+        r#""id":12345678901234567890123,"meta":{"a": 1.10},"input_tags":["news"]}"#,
         "\n"
     );
     assert_eq!(String::from_utf8(bytes).unwrap(), expected);
@@ -104,4 +104,64 @@ fn spans_must_fit_the_record() {
         writer.write(&Record::from_text("Zorn"), &[Span::new(0..2, "X")], None),
         &["exceed"],
     );
+}
+
+#[test]
+fn the_labels_that_pass_through_are_not_read_as_ours() {
+    let input = r#"{"tokens": ["Orm"], "ner_tags": ["B-LOC"], "tags": 1, "input_tags": 2}"#;
+    let scratch = Scratch::new();
+    let text_alone = Options::new(None, Labels::Ignored);
+    let read = read::records(scratch.file("a.jsonl", input), &text_alone).unwrap();
+    let output = written(&read.map(Result::unwrap).collect::<Vec<_>>(), Format::Json);
+    let fields: Value = serde_json::from_slice(&output).unwrap();
+    assert_eq!([&fields["input_tags"], &fields["input_input_tags"]], [1, 2]);
+    assert_eq!(
+        records("a.jsonl", output).unwrap()[0].spans,
+        Some(Vec::new())
+    );
+}
+
+#[test]
+fn a_span_inside_a_given_word_keeps_the_word_and_its_own_offsets_and_id() {
+    let record = Record::from_words(&["Orm-born", "Ida"]).into_running_text();
+    let link = Link {
+        id: "Q7".into(),
+        score: 0.5,
+    };
+    let write = |format| {
+        let mut bytes = Vec::new();
+        let mut writer = Writer::new(&mut bytes, format).unwrap();
+        writer
+            .write_linked(
+                &record,
+                &[Span::new(0..1, "LOC")],
+                None,
+                &[Some(link.clone())],
+            )
+            .unwrap();
+        writer.finish().unwrap();
+        bytes
+    };
+    assert_eq!(write(Format::Columns), b"Orm-born\tB-LOC\nIda\tO\n\n");
+    let expected = concat!(
+        r#"{"text":"Orm-born Ida","tokens":["Orm-born","Ida"],"tags":["B-LOC","O"],"#,
+        r#""spans":[{"start":0,"end":3,"label":"LOC","text":"Orm","id":"Q7","id_score":0.5}]}"#,
+        "\n"
+    );
+    assert_eq!(String::from_utf8(write(Format::Json)).unwrap(), expected);
+    for (name, format) in [("a.jsonl", Format::Json), ("a.parquet", Format::Parquet)] {
+        assert_eq!(
+            load(name, write(format), &labelled()).unwrap(),
+            "[Orm]LOC|-born|Ida"
+        );
+    }
+}
+
+#[test]
+fn no_control_character_is_written() {
+    let record = [Record::from_words(&["a\u{1b}[0m\u{9b}\u{7f}\tb"])];
+    assert_eq!(written(&record, Format::Columns), b"a [0m   b\tO\n\n");
+    let line = String::from_utf8(written(&record, Format::Json)).unwrap();
+    assert!(!line.trim_end().contains(char::is_control), "{line:?}");
+    assert_eq!(records("a.jsonl", line).unwrap()[0].text, record[0].text);
 }

@@ -9,31 +9,37 @@ use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Compression;
-use serde_json::Value;
 use serde_json::value::to_raw_value;
+use serde_json::{Value, json};
 
-use super::fields::TAGS;
-use super::source::{check_size, is_stdin};
-use super::tag_map::TagMap;
+use crate::read::fields::TAGS;
+use crate::read::json::parse_object;
+use crate::read::options::Options;
+use crate::read::tag_map::TagMap;
+use crate::read::text_file::{MAX_RECORD_BYTES, check_size, is_stdin};
 use crate::{Fields, Place, table};
 
 /// The column in which our own output keeps, as a JSON object, the fields that have no column.
-pub(crate) const OTHER_FIELDS: &str = "other_fields";
+pub const OTHER_FIELDS: &str = "other_fields";
 
-pub(super) struct Parquet {
+pub struct ParquetRows {
     batches: ParquetRecordBatchReader,
     batch: Option<RecordBatch>,
     row: usize,
     place: Place,
 }
 
-impl Parquet {
+impl ParquetRows {
     /// Also returns the tag names that the file's metadata holds, if any.
-    pub fn open(path: &Path) -> Result<(Self, Option<TagMap>)> {
+    pub(crate) fn open(path: &Path, options: &Options) -> Result<(Self, Option<TagMap>)> {
         ensure!(
             !is_stdin(path),
             "Parquet cannot be read from standard input; give a file"
         );
+        let place = Place {
+            file: path.to_string_lossy().into(),
+            ..Place::default()
+        };
         let open = || {
             let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
             table::check_version(builder.metadata().file_metadata().key_value_metadata())?;
@@ -56,16 +62,17 @@ impl Parquet {
                 .schema()
                 .metadata()
                 .get("huggingface")
-                .and_then(|json| class_names(json));
-            anyhow::Ok((builder.with_batch_size(256).build()?, map))
+                .and_then(|json| class_names(json, options));
+            // A row is decoded whole before its size is known, so the footer's sizes are used first.
+            let groups = builder.metadata().row_groups().iter();
+            let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1));
+            let row_bytes = row_bytes.max().unwrap_or(0).max(1) as usize;
+            check_size(row_bytes, || place.clone())?;
+            let rows = (MAX_RECORD_BYTES / row_bytes).min(256);
+            anyhow::Ok((builder.with_batch_size(rows).build()?, map))
         };
         let (batches, map) =
             open().with_context(|| format!("cannot read {} as Parquet", path.display()))?;
-        let place = Place {
-            file: path.to_string_lossy().into(),
-            line: None,
-            record: None,
-        };
         Ok((
             Self {
                 batches,
@@ -102,10 +109,11 @@ impl Parquet {
 }
 
 /// The names of the tag column's `ClassLabel`.
-fn class_names(metadata: &str) -> Option<TagMap> {
+fn class_names(metadata: &str, options: &Options) -> Option<TagMap> {
     let metadata: Value = serde_json::from_str(metadata).ok()?;
-    let column = TAGS
-        .iter()
+    let named = options.label_column.as_deref().into_iter();
+    let column = named
+        .chain(TAGS.iter().copied())
         .find_map(|name| metadata["info"]["features"].get(name))?;
     let item = column.get("feature").or_else(|| column.get(0))?;
     TagMap::from_json(item.get("names")?).ok()
@@ -118,7 +126,7 @@ fn fields(batch: &RecordBatch, row: usize) -> Result<Fields> {
         match value(array, row)? {
             Value::Null if ours => {}
             Value::String(object) if field.name() == OTHER_FIELDS => {
-                fields.extend(super::json::parse_object(&object)?)
+                fields.extend(parse_object(&object)?)
             }
             value => fields.push((field.name().clone(), to_raw_value(&value)?)),
         }
@@ -136,6 +144,17 @@ fn value(array: &dyn Array, row: usize) -> Result<Value> {
     match array.data_type() {
         kind if kind.is_null() || array.is_null(row) => Ok(Value::Null),
         DataType::Utf8 => Ok(array.as_string::<i32>().value(row).into()),
+        // Some writers store text as bytes. Other bytes must not pass for text.
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => {
+            let text = arrow::compute::cast(&array.slice(row, 1), &DataType::Utf8)?;
+            match value(&text, 0)? {
+                Value::Null => Ok(json!({ "hex": array_value_to_string(array, row)? })),
+                text => Ok(text),
+            }
+        }
+        DataType::Dictionary(_, kind) => {
+            value(&arrow::compute::cast(&array.slice(row, 1), kind)?, 0)
+        }
         DataType::List(_) => list(&array.as_list::<i32>().value(row)),
         DataType::LargeList(_) => list(&array.as_list::<i64>().value(row)),
         DataType::FixedSizeList(..) => list(&array.as_fixed_size_list().value(row)),

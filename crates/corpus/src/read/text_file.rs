@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use bzip2::bufread::MultiBzDecoder;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
@@ -30,31 +32,36 @@ pub(crate) fn is_stdin(path: &Path) -> bool {
 }
 
 /// A stream of UTF-8 that knows its name and its line.
-pub(crate) struct Source {
+pub(crate) struct TextFile {
     pub name: Arc<str>,
     /// The number of the line read last.
     pub line: usize,
     pub reader: Box<dyn BufRead + Send>,
+    /// It is a pipe or a terminal, whose writer may wait for an answer to each line.
+    pub live: bool,
+    peeked: Option<String>,
 }
 
-impl Source {
+impl TextFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let (name, bytes): (Arc<str>, Box<dyn Read + Send>) = if is_stdin(path) {
-            ("standard input".into(), Box::new(io::stdin()))
+        let (name, file): (Arc<str>, _) = if is_stdin(path) {
+            let stdin = io::stdin().as_fd().try_clone_to_owned();
+            ("standard input".into(), stdin.map(File::from))
         } else {
-            let file =
-                File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-            (path.to_string_lossy().into(), Box::new(file))
+            (path.to_string_lossy().into(), File::open(path))
         };
+        let bytes = file.with_context(|| format!("cannot open {name}"))?;
+        let live = !bytes.metadata()?.is_file();
         let mut bytes = BufReader::new(bytes);
-        let gzip = bytes
+        let start = bytes
             .fill_buf()
-            .with_context(|| format!("cannot read {name}"))?
-            .starts_with(&[0x1f, 0x8b]);
-        let bytes: Box<dyn Read + Send> = if gzip {
-            Box::new(MultiGzDecoder::new(bytes))
-        } else {
-            Box::new(bytes)
+            .with_context(|| format!("cannot read {name}"))?;
+        let bytes: Box<dyn Read + Send> = match start {
+            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(bytes)),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => {
+                Box::new(MultiBzDecoder::new(bytes))
+            }
+            _ => Box::new(bytes),
         };
         let text = DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
@@ -64,6 +71,8 @@ impl Source {
             name,
             line: 0,
             reader: Box::new(BufReader::with_capacity(64 << 10, text)),
+            live,
+            peeked: None,
         })
     }
 
@@ -77,27 +86,61 @@ impl Source {
 
     /// The first lines that are not blank, to judge the layout by. They are still to be read.
     pub fn head(&mut self) -> Result<Vec<String>> {
-        let mut head = Vec::new();
-        (&mut self.reader)
-            .take(HEAD_BYTES)
-            .read_to_end(&mut head)
-            .with_context(|| format!("cannot read {}", self.name))?;
-        let text = String::from_utf8_lossy(&head);
-        let mut lines: Vec<String> = text
-            .split(['\n', '\r'])
-            .filter(|line| !line.trim().is_empty())
-            .map(str::to_owned)
-            .collect();
-        if head.len() as u64 == HEAD_BYTES && lines.len() > 1 {
+        let mut lines = self.first_lines(|_| false)?;
+        lines.retain(|line| !line.trim().is_empty());
+        Ok(lines)
+    }
+
+    /// The first lines, which are still to be read. Live input is awaited only until they are `enough`.
+    pub fn first_lines(&mut self, enough: impl Fn(&[String]) -> bool) -> Result<Vec<String>> {
+        let (mut bytes, mut lines) = (Vec::new(), Vec::new());
+        let mut reader = (&mut self.reader).take(HEAD_BYTES);
+        while !(self.live && enough(&lines)) {
+            let start = bytes.len();
+            reader
+                .read_until(b'\n', &mut bytes)
+                .with_context(|| format!("cannot read {}", self.name))?;
+            if bytes.len() == start {
+                break;
+            }
+            let text = String::from_utf8_lossy(&bytes[start..]);
+            let text = text.strip_suffix('\n').unwrap_or(&text);
+            let text = text.strip_suffix('\r').unwrap_or(text);
+            lines.extend(text.split('\r').map(str::to_owned));
+        }
+        if reader.limit() == 0 && lines.len() > 1 {
             lines.pop();
         }
         let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
-        self.reader = Box::new(Cursor::new(head).chain(rest));
+        self.reader = Box::new(Cursor::new(bytes).chain(rest));
         Ok(lines)
+    }
+
+    /// All the rest, with its line endings as they are. It counts as one record.
+    pub fn whole(&mut self) -> Result<String> {
+        let mut bytes = Vec::new();
+        (&mut self.reader)
+            .take(MAX_RECORD_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .with_context(|| format!("cannot read {}", self.name))?;
+        self.line += 1;
+        check_size(bytes.len(), || self.place())?;
+        into_text(bytes, || self.place())
+    }
+
+    /// The line that [`next_line`](Self::next_line) will give.
+    pub fn peek_line(&mut self) -> Result<Option<&str>> {
+        self.peeked = self.next_line()?;
+        self.line -= usize::from(self.peeked.is_some());
+        Ok(self.peeked.as_deref())
     }
 
     /// The next line without its ending, which is LF, CRLF or CR and nothing else.
     pub fn next_line(&mut self) -> Result<Option<String>> {
+        if let Some(line) = self.peeked.take() {
+            self.line += 1;
+            return Ok(Some(line));
+        }
         if self.buffer()?.is_empty() {
             return Ok(None);
         }
@@ -105,7 +148,7 @@ impl Source {
         let mut line = Vec::new();
         loop {
             let buffer = self.buffer()?;
-            let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
             let (length, ending) = (end.unwrap_or(buffer.len()), end.map(|at| buffer[at]));
             line.extend_from_slice(&buffer[..length]);
             self.reader.consume(length + usize::from(ending.is_some()));

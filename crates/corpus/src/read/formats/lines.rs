@@ -5,33 +5,32 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::columns::DOCUMENT_START;
-use super::source::Source;
-use super::tag_map::TagMap;
-use super::{Labels, Options, Reader};
-use crate::{Record, tags};
+use super::layout::DOCUMENT_START;
+use crate::Record;
+use crate::read::draft::{Draft, FormatReader};
+use crate::read::options::Options;
+use crate::read::tag_map::{self, TagMap};
+use crate::read::text_file::TextFile;
 
-pub(super) struct PlainText(pub Source);
+pub struct PlainText(pub TextFile);
 
-impl Reader for PlainText {
-    fn read(&mut self) -> Result<Option<Record>> {
-        Ok(self.0.next_line()?.map(|line| Record {
-            place: self.0.place(),
-            ..Record::from_text(line)
-        }))
+impl FormatReader for PlainText {
+    fn read(&mut self) -> Result<Option<Draft>> {
+        let line = self.0.next_line()?;
+        Ok(line.map(|line| Draft::from(Record::from_text(line)).at(self.0.place())))
     }
 }
 
 /// A file with the tags of one sentence on each line.
-pub(super) struct TagLines {
-    pub source: Source,
+pub struct TagLines {
+    pub source: TextFile,
     map: TagMap,
 }
 
 impl TagLines {
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
         Ok(Self {
-            source: Source::open(path)?,
+            source: TextFile::open(path)?,
             map: TagMap::for_file(path, options)?,
         })
     }
@@ -48,17 +47,17 @@ impl TagLines {
     }
 }
 
-pub(super) struct Parallel {
-    text: Source,
+pub struct Parallel {
+    text: TextFile,
     tags: Option<TagLines>,
 }
 
 impl Parallel {
-    pub fn new(text: Source, options: &Options) -> Result<Self> {
+    pub fn new(text: TextFile, options: &Options) -> Result<Self> {
         let path = options
             .labels_file
             .as_ref()
-            .filter(|_| options.labels != Labels::Ignored);
+            .filter(|_| options.reads_labels());
         Ok(Self {
             text,
             tags: path.map(|path| TagLines::open(path, options)).transpose()?,
@@ -66,8 +65,8 @@ impl Parallel {
     }
 }
 
-impl Reader for Parallel {
-    fn read(&mut self) -> Result<Option<Record>> {
+impl FormatReader for Parallel {
+    fn read(&mut self) -> Result<Option<Draft>> {
         loop {
             let Some(line) = self.text.next_line()? else {
                 while let Some(lines) = &mut self.tags
@@ -104,10 +103,10 @@ impl Reader for Parallel {
                     words.len(),
                     record.place
                 );
-                record.spans = Some(tags::to_spans(&tags));
+                record.spans = Some(tag_map::to_spans(&tags));
             }
             if words != [DOCUMENT_START] {
-                return Ok(Some(record));
+                return Ok(Some(record.into()));
             }
         }
     }
