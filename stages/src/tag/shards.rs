@@ -10,7 +10,7 @@ use dsner_corpus::{Record, Span, store::RUNNING_TEXT, table::Table};
 use dsner_engine::Summary;
 use serde::{Deserialize, Serialize};
 
-use super::stream::{as_trained, running_text, tag_chunk};
+use super::stream::{as_trained, tag_chunk};
 use crate::{Tagged, Tagger};
 
 #[derive(Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub(super) fn tag_shard(
         if number % count == shard {
             records += chunk.len();
             let (_, tagged) = tag_chunk(tagger, chunk)?;
-            write_chunk(&chunk_path(folder, number), tagged, running_text(tagger))?;
+            write_chunk(&chunk_path(folder, number), tagged, tagger.running_text)?;
         }
     }
     Ok(Summary::new().note(format!("{records} records")))

@@ -107,13 +107,9 @@ pub(super) fn tag_chunk(
     tagger: &Tagger,
     records: Vec<Record>,
 ) -> Result<(Vec<Record>, Vec<Tagged>)> {
-    let records = as_trained(records, running_text(tagger));
+    let records = as_trained(records, tagger.running_text);
     let tagged = tag_words(tagger, &records)?;
     Ok((records, tagged))
-}
-
-pub(super) fn running_text(_: &Tagger) -> bool {
-    false
 }
 
 /// A model that was trained on `running` text knows only our own words, so given ones are split again.

@@ -50,7 +50,11 @@ pub fn adamw(
     let mut written = vec![&*first, &*second, &student.master, &teacher.master];
     written.extend([&student.half, &teacher.half].into_iter().flatten());
     // Gradients are only read, so they may overlap each other.
-    assert!(gradients.iter().all(|read| are_disjoint(written.iter().copied().chain([read]))));
+    assert!(
+        gradients
+            .iter()
+            .all(|read| are_disjoint(written.iter().copied().chain([read])))
+    );
     // SAFETY: what is written overlaps nothing else, and no tensor operation runs before we return.
     let (chunks, mut first, mut second, mut student, mut teacher) = unsafe {
         let chunks = gradients.iter().flat_map(|tensor| Gradient::chunks(tensor));

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result};
 
-use super::word_rows::{self, WordRows};
+use super::word_rows::{self, NextRow, WordRows};
 use super::{gliner, label_studio, plain_fields, spacy, wrench};
 use crate::read::draft::{Draft, FormatReader};
 use crate::read::fields;
@@ -63,7 +63,7 @@ fn pass_over_absent_columns(first: &Fields, options: &mut Options) -> Result<()>
 
 /// A record in each row.
 struct RecordRows {
-    rows: Box<dyn FnMut() -> Result<Option<(Fields, Place)>> + Send>,
+    rows: NextRow,
     waiting: VecDeque<(Fields, Place)>,
     options: Options,
     map: TagMap,

@@ -70,7 +70,7 @@ pub fn columns(first: &Fields, options: &Options) -> Option<WordColumns> {
     })
 }
 
-type NextRow = Box<dyn FnMut() -> Result<Option<(Fields, Place)>> + Send>;
+pub type NextRow = Box<dyn FnMut() -> Result<Option<(Fields, Place)>> + Send>;
 
 pub struct WordRows {
     next: NextRow,
