@@ -170,6 +170,15 @@ fn reading_options_serve_the_text_and_the_labelled_files_alike() {
     assert_eq!(column("dev_text", "word"), "Ines saw Orm");
     assert_eq!(column("dev_labels", "tag"), "B-PER O B-LOC");
     assert_eq!(column("test_text", "word"), "Orm");
+
+    lab.ok("init q --text dev.conll --word-column 2 --dict names.tsv --dev test.conll");
+    let file = lab.read("q/pipeline.toml");
+    assert!(
+        file.contains("train.word_column = 2") && !file.contains("dev.word"),
+        "{file}"
+    );
+    lab.edit("q/pipeline.toml", "# resplit", "resplit");
+    lab.ok("run q --until corpus");
 }
 
 #[test]

@@ -118,8 +118,7 @@ impl AuditInput {
 
     /// `O` for the tag O.
     pub(crate) fn type_name(&self, tag: usize) -> &str {
-        tag.checked_sub(1)
-            .map_or("O", |tag| &self.tags.types()[tag / 2])
+        TagSet::type_index(tag).map_or("O", |index| &self.tags.types()[index])
     }
 
     pub(crate) fn distant_spans(&self, sentence: usize) -> Vec<Span> {

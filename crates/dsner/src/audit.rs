@@ -48,17 +48,10 @@ impl Project {
             path.join(DEV_SCORES).exists(),
             "self-training has stored nothing yet"
         );
-        // The distant labels are those from before any denoising.
-        let labels = input(&audited, "labels")?;
-        let denoise = self.sibling(&audited, "denoise");
-        let distant = match denoise.filter(|denoise| labels.starts_with(&denoise.path)) {
-            Some(denoise) => input(&denoise, "labels")?,
-            None => labels,
-        };
         let input = AuditInput::open(AuditPaths {
             log: path,
             text: &input(&audited, "train")?,
-            distant: &distant,
+            distant: &input(&audited, "labels")?,
             gold: file_of("corpus", "gold_labels.parquet").as_deref(),
             entries: file_of("match", "entries.parquet").as_deref(),
             feedback: file_of("match", "feedback.parquet").as_deref(),

@@ -10,9 +10,9 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 
 use crate::key::{CONTENT_MARK, StageKey};
-use crate::keying::{Inputs, stage_key, stamps};
+use crate::keying::{Inputs, stage_key};
 use crate::pipeline::Stage;
-use crate::{Error, Host, Pipeline, Run, StageFolder, StageRecord, Store, explain, names};
+use crate::{Error, Facts, Pipeline, Run, StageFolder, StageRecord, Store, explain, names};
 
 /// The checked result of `stage`, a name or else a kind, from the latest run whose settings and
 /// data were those of `pipeline`. The error says what has changed since.
@@ -62,7 +62,8 @@ pub fn current_result(
     .into())
 }
 
-/// A stage and all that it needs, each with the part of its key that needs no inputs.
+/// A stage and all that it needs, each with the part of its key that depends on neither its inputs
+/// nor the machine.
 struct Wanted<'a> {
     pipeline: &'a Pipeline,
     stages: Vec<(&'a Stage, StageKey)>,
@@ -82,15 +83,8 @@ impl<'a> Wanted<'a> {
         let needed = pipeline.needed_for(&[at])?;
         let mut stages = Vec::new();
         for (stage, _) in pipeline.stages.iter().zip(needed).filter(|pair| pair.1) {
-            // The facts of a stage that reads the user's files may stand for further files. Other
-            // facts describe a machine or the Hub.
-            let reads_files = !stage.kind.uses_device && !stamps(&stage.parameters).is_empty();
-            let facts = reads_files.then(|| stage.all_facts(&Host::default()).ok());
-            let facts = facts.flatten().unwrap_or_default();
-            stages.push((
-                stage,
-                stage_key(pipeline, stage, &Inputs::default(), facts)?,
-            ));
+            let key = stage_key(pipeline, stage, &Inputs::default(), Facts::new())?;
+            stages.push((stage, key));
         }
         Ok(Self { pipeline, stages })
     }
@@ -103,9 +97,6 @@ impl<'a> Wanted<'a> {
                 None => vec!["the stage is new".to_owned()],
                 Some((record, then)) => {
                     let mut changes = explain::setting_changes(then, now);
-                    if !now.facts.is_empty() {
-                        changes.extend(explain::fact_changes(then, now));
-                    }
                     if self.input_paths(stage, &records).as_ref() != Some(&record.inputs) {
                         changes.push("its inputs changed".to_owned());
                     }
@@ -155,9 +146,7 @@ impl<'a> Wanted<'a> {
                 return stage.written.is_empty();
             };
             let mut parameters = now.parameters.as_object().into_iter().flatten();
-            let mut facts = now.facts.iter();
             then.kind == now.kind
-                && facts.all(|(name, fact)| then.facts.get(name).is_none_or(|old| old == fact))
                 && parameters.all(|(key, value)| {
                     let old = &then.parameters[key];
                     let is_the_users = stage.written.contains(key) || has_files(old);

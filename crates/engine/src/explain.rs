@@ -108,7 +108,7 @@ fn input_changes(
     names.into_iter().filter_map(change).collect()
 }
 
-pub(crate) fn fact_changes(before: &StageKey, now: &StageKey) -> Vec<String> {
+fn fact_changes(before: &StageKey, now: &StageKey) -> Vec<String> {
     let names: BTreeSet<_> = before.facts.keys().chain(now.facts.keys()).collect();
     let change = |name: &String| {
         let [old, new] =

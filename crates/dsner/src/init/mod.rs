@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use dsner_corpus::TagSet;
 use dsner_corpus::dictionary::Dictionary;
 use dsner_corpus::matcher::{Case, Matcher, Report};
@@ -36,28 +36,24 @@ pub fn init(options: &InitOptions) -> Result<Initialised> {
         "{} exists; edit it, or choose another folder",
         file.display()
     );
-    let labelled = || {
-        options
-            .dev
-            .iter()
-            .chain(&options.test)
-            .map(|file| &file.path)
-    };
+    let mut paths = options.labelled().chain([&options.text]);
     ensure!(
-        labelled()
-            .chain([&options.text])
-            .all(|path| path != Path::new("-")),
+        paths.all(|path| path != Path::new("-")),
         "a pipeline reads its data at every run, so save it to a file first"
     );
+    let Options {
+        label_column,
+        tag_column,
+        tag_map,
+        ..
+    } = &options.reading;
+    if options.labelled().next().is_none()
+        && (label_column.is_some() || tag_column.is_some() || tag_map.is_some())
+    {
+        tracing::warn!("the options for labels have no effect without --dev or --test");
+    }
 
-    let train = DataFile {
-        path: &options.text,
-        reading: Options {
-            labels: Labels::Ignored,
-            ..options.reading.clone()
-        },
-    };
-    let text = read::load(&[train.path], &train.reading)?;
+    let (train, text) = read_text(options)?;
     let mut matcher = Matcher::new(Dictionary::load(&options.dictionaries)?, Case::Auto);
     matcher.learn_case(&text.sentences);
     let (_, matches) = matcher.label(&text.sentences);
@@ -66,6 +62,7 @@ pub fn init(options: &InitOptions) -> Result<Initialised> {
     let check = |file| check_labelled(file, &options.reading, &text, &matcher.types());
     let corpus = Corpus {
         train,
+        has_given_words: !text.running,
         dev: options.dev.as_ref().map(check).transpose()?,
         test: options.test.as_ref().map(check).transpose()?,
     };
@@ -88,6 +85,33 @@ pub fn init(options: &InitOptions) -> Result<Initialised> {
     })
 }
 
+/// Reads the text without the lists and labelled files that lie among it, and returns how the
+/// pipeline should read it.
+fn read_text(options: &InitOptions) -> Result<(DataFile<'_>, Split)> {
+    let files = real_files([&options.text])?;
+    let mut lists = Vec::new();
+    for list in &options.dictionaries {
+        if files.len() > 1 && !files.is_disjoint(&real_files([&list.path])?) {
+            lists.push(list.path.clone());
+        }
+    }
+    let shared = &options.reading;
+    let reading = Options {
+        text_column: shared.text_column.clone(),
+        word_column: shared.word_column,
+        exclude: lists,
+        ..Options::new(shared.format, Labels::Ignored)
+    };
+    // The corpus stage leaves out the labelled files by itself.
+    let held_out = real_files(options.labelled().chain(&reading.exclude))?;
+    let without = Options {
+        exclude: held_out.into_iter().collect(),
+        ..reading.clone()
+    };
+    let path = &options.text;
+    Ok((DataFile { path, reading }, read::load(&[path], &without)?))
+}
+
 /// The real paths of all the files that `paths` stand for.
 fn real_files<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<HashSet<PathBuf>> {
     let mut files = HashSet::new();
@@ -101,8 +125,8 @@ fn real_files<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<HashSe
 
 /// Reads a dev or test set, and returns the options with which the pipeline should read it.
 ///
-/// Labelled sentences often come from another tool than the text. So the text's format and its text
-/// column apply only if the file can be read with them.
+/// Labelled sentences often come from another tool than the text. So the text's format, text column
+/// and word column apply only as far as the file can be read with them.
 fn check_labelled<'a>(
     file: &'a LabelledFile,
     shared: &Options,
@@ -110,36 +134,34 @@ fn check_labelled<'a>(
     types: &[String],
 ) -> Result<DataFile<'a>> {
     let mut attempts = Vec::new();
-    for text_column in [shared.text_column.clone(), None] {
-        for format in [file.format.or(shared.format), file.format] {
-            if !attempts.contains(&(format, text_column.clone())) {
-                attempts.push((format, text_column.clone()));
+    for word_column in [shared.word_column, None] {
+        for text_column in [shared.text_column.as_ref(), None] {
+            for format in [file.format.or(shared.format), file.format] {
+                if !attempts.contains(&(format, text_column, word_column)) {
+                    attempts.push((format, text_column, word_column));
+                }
             }
         }
     }
-    let mut errors: Vec<String> = Vec::new();
-    for (format, text_column) in attempts {
+    let (path, mut errors) = (&file.path, Vec::new());
+    for (format, text_column, word_column) in attempts {
         let reading = Options {
             format,
-            text_column,
-            labels: Labels::Required,
+            text_column: text_column.cloned(),
+            word_column,
             ..shared.clone()
         };
-        let _ = text;
-        match read::load(&[&file.path], &reading) {
+        match read::load_evaluation(&[path], &reading, text.running) {
             Ok(split) => {
                 let tags = split.tags.iter().flatten().flatten();
                 reconcile(types, TagSet::from_tags(tags.map(String::as_str)).types())?;
-                let path = &file.path;
                 return Ok(DataFile { path, reading });
             }
             Err(error) => errors.push(format!("{error:#}")),
         }
     }
-    let (first, last) = (&errors[0], &errors[errors.len() - 1]);
-    ensure!(
-        first == last,
-        "{first}\nand without the text's --format and --text-column: {last}"
-    );
-    anyhow::bail!("{first}")
+    match (&errors[0], &errors[errors.len() - 1]) {
+        (first, last) if first == last => bail!("{first}"),
+        (first, last) => bail!("{first}\nWithout the text's format and columns: {last}"),
+    }
 }

@@ -20,6 +20,12 @@ pub struct InitOptions {
     pub multilingual: bool,
 }
 
+impl InitOptions {
+    pub(super) fn labelled(&self) -> impl Iterator<Item = &PathBuf> {
+        self.dev.iter().chain(&self.test).map(|file| &file.path)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct LabelledFile {
     pub path: PathBuf,

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use dsner_corpus::read::{Labels, Options};
+use dsner_corpus::read::Options;
 use toml::Value;
 
 use super::options::InitOptions;
 
-/// Two networks that differ in weights and vocabulary, as the two English ones differ in depth.
+/// Two different encoders, since the networks learn from each other only where they differ.
 const MULTILINGUAL: &str = r#"[stages.tokenize]
 encoder = "FacebookAI/xlm-roberta-base"
 [stages.warm_up_a]
@@ -20,6 +20,8 @@ encoder = "google-bert/bert-base-multilingual-cased"
 
 pub(super) struct Corpus<'a> {
     pub train: DataFile<'a>,
+    /// Whether the text comes split into words.
+    pub has_given_words: bool,
     pub dev: Option<DataFile<'a>>,
     pub test: Option<DataFile<'a>>,
 }
@@ -41,6 +43,9 @@ pub(super) fn fill(options: &InitOptions, corpus: &Corpus) -> Result<String> {
             Some(file) => folder.data_lines(split, file)?,
             None => format!("# {split} = \"{split}.jsonl\"  # labelled sentences that {purpose}\n"),
         };
+    }
+    if corpus.has_given_words {
+        lines += "# resplit = true  # split the words again, if you will tag running text\n";
     }
     let mut dictionaries = "dictionaries = [\n".to_owned();
     for list in &options.dictionaries {
@@ -112,20 +117,26 @@ impl Folder {
 
     fn data_lines(&self, split: &str, DataFile { path, reading }: &DataFile) -> Result<String> {
         let number = |column: usize| Value::from(column as i64);
-        let mut keys = vec![
+        let located = |path: &PathBuf| self.locate(path).map(Value::from);
+        let exclude: Vec<_> = reading.exclude.iter().map(located).collect::<Result<_>>()?;
+        let keys = [
             (
                 "format",
                 reading.format.map(|format| format.to_string().into()),
             ),
             ("text_column", reading.text_column.clone().map(Value::from)),
+            ("word_column", reading.word_column.map(number)),
+            (
+                "label_column",
+                reading.label_column.clone().map(Value::from),
+            ),
+            ("tag_column", reading.tag_column.map(number)),
+            (
+                "tag_map",
+                reading.tag_map.as_ref().map(located).transpose()?,
+            ),
+            ("exclude", (!exclude.is_empty()).then(|| exclude.into())),
         ];
-        if reading.labels != Labels::Ignored {
-            let tag_map = reading.tag_map.as_deref().map(|path| self.locate(path));
-            keys.extend([
-                ("tag_column", reading.tag_column.map(number)),
-                ("tag_map", tag_map.transpose()?.map(Value::from)),
-            ]);
-        }
         let mut lines = format!("{split}.file = {}\n", Value::from(self.locate(path)?));
         for (key, value) in keys {
             if let Some(value) = value {
