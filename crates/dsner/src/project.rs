@@ -59,6 +59,7 @@ impl RunSettings {
 
 /// The whole work of a child process, which should exit with the code returned.
 pub fn execute_stage(job: &Path) -> ExitCode {
+    dsner_device::claim_process();
     let registry = dsner_stages::registry().around(|work| catch_out_of_memory(work));
     dsner_engine::execute(job, &registry)
 }
