@@ -5,7 +5,7 @@ use std::{
     fs::File,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use dsner_corpus::{
     Record, Span, labels,
     read::{Format, UNTYPED},
@@ -158,12 +158,6 @@ impl Kind for Mentions {
             untyped > 0,
             "every span has a type already; leave out the `label` of those to be typed, or make it {UNTYPED:?}"
         );
-        let mut spellings = BTreeMap::new();
-        for name in &types {
-            if let Some(other) = spellings.insert(name.to_lowercase(), name) {
-                bail!("the types {other} and {name} differ only in case; spell them alike");
-            }
-        }
         let mut writer = Writer::new(File::create(job.output("mentions")?)?, Format::Json)?;
         for record in &records {
             writer.write(record, record.spans.as_deref().unwrap_or_default(), None)?;

@@ -1,6 +1,6 @@
 //! The records of files, whatever their format.
 
-use std::collections::HashSet;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -43,7 +43,8 @@ pub struct Records {
     base: Option<PathBuf>,
     current: Option<OpenFile>,
     options: Options,
-    types: HashSet<String>,
+    /// The first spelling of each type, which the others take.
+    types: HashMap<String, String>,
 }
 
 struct OpenFile {
@@ -70,7 +71,7 @@ impl Records {
             base,
             current: None,
             options: options.clone(),
-            types: HashSet::new(),
+            types: HashMap::new(),
         };
         records.open_next()?;
         Ok(records)
@@ -107,13 +108,14 @@ impl Records {
                 record.set_field("source_file", to_raw_value(&name.to_string_lossy())?);
                 record.set_field("source_line", to_raw_value(&line)?);
             }
-            self.check(&record).with_context(|| record.place.clone())?;
+            self.check(&mut record)
+                .with_context(|| record.place.clone())?;
             return Ok(Some(record));
         }
         Ok(None)
     }
 
-    fn check(&mut self, record: &Record) -> Result<()> {
+    fn check(&mut self, record: &mut Record) -> Result<()> {
         ensure!(
             self.options.labels != Labels::Required
                 || record.spans.is_some()
@@ -121,10 +123,11 @@ impl Records {
                 || record.words.is_empty(),
             "this record has no labels; give `tokens` with `tags`, `text` with `spans`, or columns of words and tags, or name the label column"
         );
-        for span in record.spans.iter().flatten() {
-            if !self.types.contains(&span.label) {
-                self.types.insert(span.label.clone());
-                types::check_new(self.types.len(), &span.label)?;
+        for span in record.spans.iter_mut().flatten() {
+            let count = self.types.len();
+            match self.types.entry(types::key(&span.label)) {
+                Entry::Occupied(first) => span.label.clone_from(first.get()),
+                Entry::Vacant(new) => types::check_new(count + 1, new.insert(span.label.clone()))?,
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bzip2::bufread::MultiBzDecoder;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -177,13 +177,13 @@ impl TextFile {
 
 /// No text holds a zero byte, but binary files and UTF-16 without its mark do.
 pub(crate) fn into_text(bytes: Vec<u8>, place: impl FnOnce() -> Place) -> Result<String> {
-    String::from_utf8(bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'))
-        .ok_or_else(|| {
-            anyhow!(
-                "{}: this is not UTF-8 text; save the file as UTF-8 (in Excel, as \"CSV UTF-8\")",
-                place()
-            )
-        })
+    let fault = match String::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => return Ok(text),
+        Ok(_) => "this holds a zero byte, as binary files and UTF-16 do; remove it, or",
+        Err(_) => "this is not UTF-8 text;",
+    };
+    bail!(
+        "{}: {fault} save the file as UTF-8 (in Excel, as \"CSV UTF-8\")",
+        place()
+    )
 }

@@ -164,6 +164,22 @@ fn words_without_tags_are_sentences() {
 }
 
 #[test]
+fn a_title_is_not_an_entity() {
+    assert_fails(
+        load("a.conll", "Dev set\n\nZorn B-LOC\n", &labelled()),
+        &["a.conll:1", "title"],
+    );
+}
+
+#[test]
+fn a_type_takes_its_first_spelling() {
+    assert_eq!(
+        columns("Zorn B-Geo-loc\nOrm B-GEO_LOC\n"),
+        "[Zorn]Geo-loc|[Orm]Geo-loc"
+    );
+}
+
+#[test]
 fn a_header_is_not_a_word() {
     assert_eq!(
         load("a.tsv", "Token\tLabel\nZorn\tB-LOC\n", &labelled()).unwrap(),

@@ -298,6 +298,15 @@ fn tables_with_a_word_on_each_row() {
             rows[4..].join("\n")
         ),
     );
+    let quoted = rows.map(|row| format!("\"{}\"\n", row.replace(',', "\"\t\"")));
+    assert_reads(
+        "a.tsv",
+        &format!("{}\n{}", quoted[..4].concat(), quoted[4..].concat()),
+    );
+    assert_reads(
+        "a.csv",
+        &format!("{}\n\n{}", rows[..4].join("\n"), rows[4..].join("\n")).replace(',', ", "),
+    );
     let numbered = rows
         .iter()
         .enumerate()

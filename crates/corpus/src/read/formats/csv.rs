@@ -7,6 +7,7 @@ use crate::read::fields::{SPANS, TAGS, TEXT, WORD, WORDS, is_among};
 use crate::read::options::Options;
 use crate::read::python;
 use crate::read::rows::{self, DELIMITERS, DelimitedRows, HEADER_WITHIN, ONE_COLUMN};
+use crate::read::tag_map::looks_like_tag;
 use crate::read::text_file::TextFile;
 use crate::record::excerpt;
 use crate::{Fields, Place};
@@ -44,6 +45,21 @@ impl CsvRows {
                 .iter()
                 .any(|&it| header_width(lines, it).is_some())
         })?;
+        let has_header = DELIMITERS
+            .iter()
+            .any(|&it| header_width(&head, it).is_some());
+        if let Some(delimiter) = DELIMITERS
+            .into_iter()
+            .find(|&it| !has_header && are_tagged_words(&head, it))
+        {
+            return Ok(Self {
+                rows: DelimitedRows {
+                    source: file,
+                    delimiter,
+                },
+                columns: columns(&["word", "tag"].map(String::from), options),
+            });
+        }
         let delimiter = DELIMITERS
             .into_iter()
             .find(|&it| header_width(&head, it).is_some_and(|width| width > 1))
@@ -101,6 +117,16 @@ impl CsvRows {
         }
         Ok(Some((fields, place)))
     }
+}
+
+/// Whether each line is a word and its tag, which need no header.
+fn are_tagged_words(lines: &[String], delimiter: char) -> bool {
+    let rows = lines.iter().filter_map(|line| rows::split(line, delimiter));
+    let mut rows = rows
+        .filter(|cells| cells.iter().any(|cell| !cell.trim().is_empty()))
+        .peekable();
+    rows.peek().is_some()
+        && rows.all(|cells| matches!(&cells[..], [_, tag] if looks_like_tag(tag.trim())))
 }
 
 /// A column without a heading, or with another's, is named by its number, so that none is lost.

@@ -6,6 +6,7 @@ use crate::read::fields::{TAG, WORD, is_among};
 use crate::read::options::{Labels, Options};
 use crate::read::tag_map::{TagMap, as_id, looks_like_tag};
 use crate::record::excerpt;
+use crate::tags::OUTSIDE;
 
 pub const DOCUMENT_START: &str = "-DOCSTART-";
 
@@ -136,6 +137,23 @@ impl Sample<'_> {
         2 * tags >= self.0.len() && !self.column(at).any(|cell| matches!(cell, "B-NP" | "I-NP"))
     }
 
+    /// A title of two words would pass for a word with a bare type.
+    fn refuse_title(&self, tag_column: usize, map: &TagMap) -> Result<()> {
+        let tags: Vec<String> = self
+            .column(tag_column)
+            .filter_map(|cell| map.name(cell).ok())
+            .collect();
+        ensure!(
+            tags.len() < self.0.len()
+                || looks_like_tag(&tags[0])
+                || !tags[1..].iter().all(|tag| looks_like_tag(tag))
+                || tags[1..].iter().all(|tag| tag == OUTSIDE),
+            "`{}` has no tag like those below it; if it is a title, remove it",
+            excerpt(&self.0[0].join(" "))
+        );
+        Ok(())
+    }
+
     fn first_column(&self) -> FirstColumn {
         // CoNLL-U numbers a contraction `3-4`, and a word that is only understood `3.1`.
         let numbers = self.column(0).filter(|cell| !is_extra_number(cell));
@@ -241,7 +259,7 @@ impl Layout {
                 .or(others.iter().copied().find(|&at| is_read(at)))
                 .or(others.iter().copied().max()),
         };
-        Ok(())
+        self.tag.map_or(Ok(()), |at| sample.refuse_title(at, map))
     }
 
     /// `#` is also a word, so a comment stands before its sentence and does not fit the columns.

@@ -175,7 +175,7 @@ impl FormatReader for WordRows {
         };
         let words: Vec<String> = rows
             .iter()
-            .map(|(row, _)| cell(row, &self.columns.word))
+            .map(|(row, _)| cell(row, &self.columns.word).trim().to_owned())
             .collect();
         let mut record = Record::from_words(&words);
         if let Some(name) = &self.columns.tag {
