@@ -10,7 +10,7 @@ use super::files;
 use super::format::Format;
 use super::formats::{conllu, layout, pubtator};
 use super::options::{Labels, Options};
-use super::tag_map::looks_like_tag;
+use super::tag_map::{as_id, looks_like_tag};
 use super::text_file::TextFile;
 use crate::words;
 
@@ -80,16 +80,20 @@ fn is_decisive(lines: &[String], format: Option<Format>) -> bool {
         return false;
     };
     let cells = layout::cells(first, false);
+    let has_tag = match cells[..] {
+        [_, .., tag, last] if as_id(last).is_some() => looks_like_tag(tag),
+        [_, .., last] => looks_like_tag(last),
+        _ => false,
+    };
     let may_be_columns = format == Some(Format::Columns)
         || first.contains('\t')
         || layout::is_setting(first)
-        || layout::is_header(&cells)
         || cells[0] == layout::DOCUMENT_START
-        || (cells.len() > 1 && cells.iter().rev().take(2).any(|cell| looks_like_tag(cell)));
+        || (cells.len() <= 4 && (has_tag || layout::is_header(&cells)));
     match first.trim() {
         _ if format == Some(Format::Tsv) => true,
         "[" | "{" | "[{" => is_json(lines),
-        _ => !may_be_columns || layout::has_sentence(lines),
+        _ => !may_be_columns || is_json(lines) || layout::has_sentence(lines),
     }
 }
 

@@ -15,7 +15,7 @@ use crate::Place;
 
 /// The most bytes in one record. It bounds memory, whatever the file holds.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
-const HEAD_BYTES: u64 = 32 << 10;
+const HEAD_BYTES: usize = 32 << 10;
 
 pub(crate) fn check_size(bytes: usize, place: impl FnOnce() -> Place) -> Result<()> {
     ensure!(
@@ -91,26 +91,24 @@ impl TextFile {
         Ok(lines)
     }
 
-    /// The first lines, which are still to be read. Live input is awaited only until they are `enough`.
+    /// The first lines, which are still to be read. Live input gives those that have arrived, once
+    /// they are `enough`.
     pub fn first_lines(&mut self, enough: impl Fn(&[String]) -> bool) -> Result<Vec<String>> {
-        let (mut bytes, mut lines) = (Vec::new(), Vec::new());
-        let mut reader = (&mut self.reader).take(HEAD_BYTES);
-        while !(self.live && enough(&lines)) {
-            let start = bytes.len();
-            reader
-                .read_until(b'\n', &mut bytes)
-                .with_context(|| format!("cannot read {}", self.name))?;
-            if bytes.len() == start {
-                break;
+        let mut bytes = Vec::new();
+        let lines = loop {
+            let arrived = self.buffer()?;
+            let length = arrived.len().min(HEAD_BYTES - bytes.len());
+            bytes.extend_from_slice(&arrived[..length]);
+            self.reader.consume(length);
+            let is_full = bytes.len() == HEAD_BYTES;
+            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+            let mut lines: Vec<String> = text.split(['\n', '\r']).map(str::to_owned).collect();
+            // The last line is still unfinished, unless the file ends there or it is the only one.
+            lines.pop_if(|last| last.is_empty() || (length > 0 && !(is_full && *last == text)));
+            if length == 0 || is_full || (self.live && enough(&lines)) {
+                break lines;
             }
-            let text = String::from_utf8_lossy(&bytes[start..]);
-            let text = text.strip_suffix('\n').unwrap_or(&text);
-            let text = text.strip_suffix('\r').unwrap_or(text);
-            lines.extend(text.split('\r').map(str::to_owned));
-        }
-        if reader.limit() == 0 && lines.len() > 1 {
-            lines.pop();
-        }
+        };
         let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
         self.reader = Box::new(Cursor::new(bytes).chain(rest));
         Ok(lines)

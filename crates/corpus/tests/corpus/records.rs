@@ -322,6 +322,12 @@ fn parquet_may_store_text_as_bytes() {
 fn the_text_column_can_be_named() {
     let content = "id,body\n1,Zorn wins\n";
     assert_fails(records("a.csv", content), &["a.csv", "`text`", "id,body"]);
+    for header in ["sentence,body", "words,body"] {
+        assert_fails(
+            records("a.csv", format!("{header}\n2,Zorn wins\n")),
+            &["name the text column", "body"],
+        );
+    }
     let named = Options {
         text_column: Some("body".into()),
         ..Options::default()

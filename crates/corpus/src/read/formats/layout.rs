@@ -59,7 +59,9 @@ pub fn is_break(line: &str) -> bool {
 }
 
 pub fn has_sentence(lines: &[String]) -> bool {
-    matches!(lines, [.., word, last] if is_break(last) && !is_break(word))
+    let ends =
+        |pair: &[String]| !is_break(&pair[0]) && !pair[0].starts_with('#') && is_break(&pair[1]);
+    lines.windows(2).any(ends)
 }
 
 /// The columns that a header names for the word and the tag.

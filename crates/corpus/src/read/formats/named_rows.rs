@@ -28,6 +28,9 @@ pub fn reader(
     let word_columns = first
         .as_ref()
         .and_then(|(fields, _)| word_rows::columns(fields, &options));
+    if let Some((fields, place)) = first.as_ref().filter(|_| word_columns.is_none()) {
+        plain_fields::refuse_sentence_number(fields, &options).context(place.clone())?;
+    }
     let mut first = Some(first);
     let rows = Box::new(move || first.take().map_or_else(&mut next, Ok));
     Ok(match word_columns {

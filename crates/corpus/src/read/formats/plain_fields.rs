@@ -33,6 +33,19 @@ pub fn has_usual_labels(fields: &Fields) -> bool {
     .is_some()
 }
 
+/// A file whose first `sentence` is a number has its text in some other field.
+pub fn refuse_sentence_number(first: &Fields, options: &Options) -> Result<()> {
+    let is_number = |json: &str| as_id(json.trim_matches('"')).is_some();
+    ensure!(
+        fields::find(first, &["sentence"], is_number).is_none()
+            || options.text_column.is_some()
+            || fields::find(first, &[&["text"], WORDS].concat(), |_| true).is_some(),
+        "`sentence` holds a number; name the text column among {}",
+        values::names(first)
+    );
+    Ok(())
+}
+
 /// A field's name and value.
 type Found<T> = Option<(String, T)>;
 

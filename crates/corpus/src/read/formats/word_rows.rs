@@ -57,8 +57,13 @@ pub fn columns(first: &Fields, options: &Options) -> Option<WordColumns> {
             name != word && !(is_among(&name, SENTENCE_ID) && is_sentence_id(&cell(first, &name)))
         });
     let is_word = !cell(first, &word).trim().contains(' ');
+    // Beside other columns, `words` may as well be a count.
+    let is_only_of_words = !sentence_ids.is_empty()
+        || first.iter().all(|(name, _)| {
+            *name == word || Some(name) == tag.as_ref() || is_among(name, WORD_NUMBER)
+        });
     let holds_words = match is_among(&word, WORD) {
-        true => tagged || (is_word && !has_prose),
+        true => tagged || (is_word && !has_prose && is_only_of_words),
         false => tagged && is_word && (!sentence_ids.is_empty() || options.text_column.is_some()),
     };
     let has_tokens = fields::find(first, WORDS, |json| json.starts_with('[')).is_some();
