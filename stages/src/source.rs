@@ -28,7 +28,7 @@ pub struct DataFile {
     tag_column: Option<usize>,
     tag_map: Option<File>,
     /// Files to leave out, where `file` is a folder or a glob.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     exclude: Vec<File>,
     /// A hash of the files that a reader finds by itself, such as a tag map. It is worked out
     /// whenever the parameters are read, so every stage that has a data file has it in its key.

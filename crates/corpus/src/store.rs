@@ -17,12 +17,6 @@ pub const RUNNING_TEXT: &str = "dsner.running_text";
 /// A word's IOB2 tag. `None` means unknown: it is trained as neither an entity nor `O`.
 pub type WordLabel = Option<String>;
 
-pub fn write_text(path: impl AsRef<Path>, sentences: &[Vec<String>]) -> Result<()> {
-    keys(sentences)?
-        .with("word", sentences.iter().flatten())
-        .write(path)
-}
-
 /// The text of a split. What is usual is left out: `document` where each sentence is one, and the
 /// mark of running text where the words were given.
 pub fn write_split_text(path: impl AsRef<Path>, split: &Split) -> Result<()> {

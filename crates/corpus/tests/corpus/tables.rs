@@ -2,6 +2,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use dsner_corpus::read::Split;
 use dsner_corpus::store;
 use dsner_corpus::table::parts::{self, Parts};
 use dsner_corpus::table::{FORMAT_VERSION, Table, TableWriter};
@@ -124,7 +125,17 @@ fn text_and_labels_read_back_as_sentences() {
     let scratch = Scratch::new();
     let path = scratch.path("a.parquet");
     let text = [words("Zorn  wins"), words("null")];
-    store::write_text(&path, &text).unwrap();
+    let mut split = Split {
+        sentences: text.to_vec(),
+        documents: vec![0, 1],
+        ..Split::default()
+    };
+    for (documents, running) in [([0, 1], false), ([0, 0], true)] {
+        (split.documents, split.running) = (documents.into(), running);
+        store::write_split_text(&path, &split).unwrap();
+        assert_eq!(store::read_documents(&path).unwrap(), documents);
+        assert_eq!(store::is_running_text(&path).unwrap(), running);
+    }
     assert_eq!(store::read_text(&path).unwrap(), text);
     assert_eq!(
         Table::read(&path)
@@ -138,7 +149,7 @@ fn text_and_labels_read_back_as_sentences() {
     store::write_labels(&path, &labels).unwrap();
     assert_eq!(store::read_labels(&path).unwrap(), labels);
     assert_fails(
-        store::write_text(&path, &[vec![]]),
+        store::write_labels(&path, &[vec![]]),
         &["sentence 0 has no words"],
     );
 }
