@@ -68,7 +68,7 @@ fn tag_agrees_with_evaluate_in_every_output_format_and_as_a_stage() {
     );
     lab.run("--set warm_up.steps=8");
     let expected = lab.column::<String>("evaluate/predictions.parquet", "predicted_label");
-    let records = lines(&lab.ok("tag tiny.toml test.conll"));
+    let records = lines(&lab.ok("tag tiny.toml test.conll --set warm_up.steps=8"));
     assert!(
         records
             .iter()
@@ -99,7 +99,7 @@ fn tag_agrees_with_evaluate_in_every_output_format_and_as_a_stage() {
     }
 
     // One record, longer than a window and than a chunk of the stream.
-    let sentence = &lines(&lab.ok("tag tiny.toml train.txt"))[0];
+    let sentence = &lines(&lab.ok("tag tiny.toml train.txt --run 1"))[0];
     lab.write(
         "long.txt",
         &format!(
@@ -107,7 +107,7 @@ fn tag_agrees_with_evaluate_in_every_output_format_and_as_a_stage() {
             format!("{} ", sentence["text"].as_str().unwrap()).repeat(3_000)
         ),
     );
-    let long = lines(&lab.ok("tag tiny.toml long.txt"));
+    let long = lines(&lab.ok("tag tiny.toml long.txt --run 1"));
     let tags = sentence["tags"].as_array().unwrap();
     assert!(
         long[0]["tags"]
@@ -153,7 +153,7 @@ fn text_without_spaces_is_matched_and_tagged_by_character() {
     lab.run(
         "--until export --set corpus.gold=false --set corpus.dev=false --set corpus.test=false",
     );
-    let span = &lines(&lab.ok("tag tiny.toml train.txt"))[0]["spans"][0];
+    let span = &lines(&lab.ok("tag tiny.toml train.txt --run 1"))[0]["spans"][0];
     assert_eq!(
         json!([span["start"], span["end"], span["text"]]),
         json!([2, 4, "北京"])
