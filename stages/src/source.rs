@@ -80,14 +80,24 @@ impl DataFile {
         if !self.file.is_listing() {
             return read::records(&paths[0], options);
         }
-        // Named from their common folder, the files read the same wherever the project stands.
-        let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
-        let base = paths[0]
-            .ancestors()
-            .skip(1)
-            .find(holds_all)
-            .map(Path::to_owned);
-        Records::of_listing(paths, &base.unwrap_or_default(), options)
+        let base = common_folder(&paths);
+        Records::of_listing(paths, &base, options)
+    }
+
+    /// A hash of the files' paths below their common folder. The records of a folder name their
+    /// files by these paths, while a cache key holds only the last part of each.
+    pub fn hash_paths(&self) -> String {
+        let paths = self.file.on_disk();
+        let (base, mut hasher) = (common_folder(paths), blake3::Hasher::new());
+        for path in paths
+            .iter()
+            .filter_map(|path| path.strip_prefix(&base).ok())
+        {
+            hasher
+                .update(path.as_os_str().as_encoded_bytes())
+                .update(b"\0");
+        }
+        short_hex(&hasher)
     }
 
     /// The size of the user's own files.
@@ -147,8 +157,21 @@ impl DataFile {
             hasher.update(path.file_name().unwrap_or_default().as_encoded_bytes());
             hasher.update(blake3::hash(&bytes).as_bytes());
         }
-        Ok((hasher.count() > 0).then(|| hasher.finalize().to_hex()[..16].to_owned()))
+        Ok((hasher.count() > 0).then(|| short_hex(&hasher)))
     }
+}
+
+fn short_hex(hasher: &blake3::Hasher) -> String {
+    hasher.finalize().to_hex()[..16].to_owned()
+}
+
+/// Named from here, files read the same wherever the project stands.
+fn common_folder(paths: &[PathBuf]) -> PathBuf {
+    let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
+    let folder = paths
+        .first()
+        .and_then(|first| first.ancestors().skip(1).find(holds_all));
+    folder.map(Path::to_owned).unwrap_or_default()
 }
 
 fn fetch_all<'a>(job: &Job, files: impl IntoIterator<Item = &'a File>) -> Result<Vec<PathBuf>> {

@@ -44,6 +44,21 @@ fn the_reported_score_is_the_one_that_tag_gives() {
         "given words are kept"
     );
 
+    // So it is in a stage, whose shards are merged without the model.
+    lab.write("more/a/b.conll", &columns);
+    lab.write("more/c.txt", "Orm-born Ines");
+    let stage = "[stages.more]\nkind = \"tag\"\ntext = \"more\"\nshards = 2\ninputs.model = \"export.model\"\n";
+    lab.write("tiny.toml", &(lab.read("tiny.toml") + stage));
+    lab.run("");
+    let by_stage = lab.artifact("more/tagged.parquet");
+    lab.write("tagged.jsonl", &lab.ok("tag tiny.toml more"));
+    let agreement = lab.json(&format!("score tagged.jsonl {} --json", by_stage.display()));
+    assert_eq!(agreement["f1"], 100.0);
+    assert_eq!(
+        lab.column::<String>("more/tagged.parquet", "source_file")[0],
+        "a/b.conll"
+    );
+
     // An entity that ends inside a word counts as missed.
     let test =
         r#"{"text": "Ines sailed to Ormwards .", "spans": [[0, 4, "PER"], [15, 18, "LOC"]]}"#;

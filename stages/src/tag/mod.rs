@@ -57,7 +57,9 @@ impl Kind for Tag {
     }
 
     fn facts(&self, host: &Host) -> Result<Facts> {
-        hardware::precision_fact(self.precision, host)
+        let mut facts = hardware::precision_fact(self.precision, host)?;
+        facts.insert("paths of the text".into(), self.text.hash_paths());
+        Ok(facts)
     }
 
     fn run(&self, job: &Job) -> Result<Summary> {
