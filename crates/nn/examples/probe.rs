@@ -55,8 +55,13 @@ fn main() -> Result<()> {
         network.forward_train(&network.forward_frozen(&batch), &batch, &mut Dropout::Off);
     let labels =
         Tensor::arange(pieces.word_count() as i64, (Kind::Int64, Device::Cpu)).remainder(3);
-    let loss = network.loss(&logits, &labels.one_hot(3), &labels.ones_like(), &batch);
-    let gradients = tape.gradients(&network.parameters, &loss);
+    let losses = network.losses(
+        &network.normalise(&logits),
+        &labels.one_hot(3),
+        &labels.ones_like(),
+        &batch,
+    );
+    let gradients = tape.gradients(&network.parameters, &losses.mean(Kind::Float));
     tensors.extend(network.parameters.name_trained(&gradients));
     TensorFile::write(
         &folder.join("probe.safetensors"),

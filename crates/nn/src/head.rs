@@ -12,12 +12,17 @@ pub trait Head {
     /// pseudo-labels read a row as one logit for each tag.
     fn forward(&self, parameters: &Parameters, states: &Tensor, batch: &Batch) -> Tensor;
 
-    /// The loss of `[words, width]` scores, given a distribution over the tags and a weight for each
-    /// word. A weight of 0 masks a word.
-    fn loss(
+    /// `[words, width]` scores as log-probabilities.
+    fn normalise(&self, scores: &Tensor) -> Tensor {
+        scores.log_softmax(-1, None)
+    }
+
+    /// `[words]`: each word's share of the loss, given a distribution over the tags and a weight for
+    /// each. A weight of 0 masks a word.
+    fn losses(
         &self,
         parameters: &Parameters,
-        scores: &Tensor,
+        log_probabilities: &Tensor,
         targets: &Tensor,
         weights: &Tensor,
         batch: &Batch,

@@ -97,16 +97,21 @@ impl Network {
         self.head.scorer(&self.parameters)
     }
 
-    /// See [`Head::loss`].
-    pub fn loss(
+    /// See [`Head::normalise`].
+    pub fn normalise(&self, scores: &Tensor) -> Tensor {
+        self.head.normalise(scores)
+    }
+
+    /// See [`Head::losses`].
+    pub fn losses(
         &self,
-        scores: &Tensor,
+        log_probabilities: &Tensor,
         targets: &Tensor,
         weights: &Tensor,
         batch: &Batch,
     ) -> Tensor {
         self.head
-            .loss(&self.parameters, scores, targets, weights, batch)
+            .losses(&self.parameters, log_probabilities, targets, weights, batch)
     }
 
     /// Scores, `[words, width]`, without dropout or gradients.

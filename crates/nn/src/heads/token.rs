@@ -33,16 +33,16 @@ impl Head for TokenHead {
         states.linear(&fp32(self.weight), Some(fp32(self.bias)))
     }
 
-    /// Eq. 4 and Eq. 5: weighted cross-entropy, averaged over all the batch's words.
-    fn loss(
+    /// Eq. 4 and Eq. 5: weighted cross-entropy.
+    fn losses(
         &self,
         _: &Parameters,
-        logits: &Tensor,
+        log_probabilities: &Tensor,
         targets: &Tensor,
         weights: &Tensor,
         _: &Batch,
     ) -> Tensor {
-        weighted_mean_loss(logits, targets, weights)
+        cross_entropy(targets, log_probabilities) * weights
     }
 
     fn scorer(&self, _: &Parameters) -> Box<dyn SpanScorer> {
@@ -52,10 +52,6 @@ impl Head for TokenHead {
     fn bias(&self) -> SlotId {
         self.bias
     }
-}
-
-fn weighted_mean_loss(logits: &Tensor, targets: &Tensor, weights: &Tensor) -> Tensor {
-    (cross_entropy(targets, &logits.log_softmax(-1, None)) * weights).mean(Kind::Float)
 }
 
 /// Each word's loss against a target distribution.
@@ -68,12 +64,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn equation_5_counts_masked_words_in_the_mean_only() {
-        let loss = weighted_mean_loss(
-            &Tensor::from_slice2(&[[0.25f32, 0.75], [0.9, 0.1]]).log(),
-            &Tensor::from_slice2(&[[1.0f32, 0.0], [0.0, 1.0]]),
-            &Tensor::from_slice(&[1.0f32, 0.0]),
+    fn a_soft_target_weighs_each_tags_log_probability() {
+        let losses = cross_entropy(
+            &Tensor::from_slice2(&[[1.0f32, 0.0], [0.5, 0.5]]),
+            &Tensor::from_slice2(&[[0.25f32, 0.75], [0.8, 0.2]]).log(),
         );
-        assert!((loss.double_value(&[]) - 4f64.ln() / 2.0).abs() < 1e-6);
+        let expected = Tensor::from_slice(&[4f32.ln(), 2.5f32.ln()]);
+        assert!(losses.allclose(&expected, 0.0, 1e-6, false));
     }
 }

@@ -302,7 +302,7 @@ impl Censor {
             return teacher.labels.zeros_like().to_kind(Kind::Bool);
         }
         let student = &step.batch.students[network];
-        let losses = cross_entropy(&teacher.targets, &student.log_probabilities);
+        let losses = cross_entropy(&teacher.targets, &student.log_probabilities.detach());
         let (groups, count) = match self.settings.delta_within {
             Grouping::Sentence => {
                 let passages = step.batch.passages.iter().zip(0_i64..);
@@ -322,7 +322,8 @@ impl Censor {
         rules::smallest_losses(&losses, &groups, count as i64, self.settings.delta)
     }
 
-    /// Eq. 5 on the words that pass Eq. 3 and agreement. The peer's labels replace ours, and trusted
+    /// Eq. 5 on the words that pass Eq. 3 and agreement, averaged over all words.
+    /// The peer's labels replace ours, and trusted
     /// labels replace both; either counts as selected.
     fn loss(&self, step: &Step<Tagging>, network: usize, teachers: &[TeacherOutput]) -> Loss {
         let settings = self.settings;
@@ -357,13 +358,13 @@ impl Censor {
         let targets =
             rules::one_hot(distant, step.tag_count()).where_self(&trusted.unsqueeze(1), &targets);
 
-        let mut value = step.supervised_loss(network, &targets, &weights);
+        let mut losses = step.supervised_losses(network, &targets, &weights);
         if let Some(temperature) = settings.distillation
             && step.number >= settings.update_cycle.unwrap_or(0)
         {
-            let student = &step.batch.students[network].logits;
-            let losses = distillation_loss(student, [&own.logits, &other.logits], temperature);
-            value = value + (losses * untrusted).mean(Kind::Float);
+            let student = &step.batch.students[network].log_probabilities;
+            let distilled = distillation_loss(student, [&own.logits, &other.logits], temperature);
+            losses += distilled * untrusted;
         }
         let decision = Decision {
             current_label: &current,
@@ -383,7 +384,10 @@ impl Censor {
             decision,
             &targets,
         ));
-        Loss { value, decisions }
+        Loss {
+            value: losses.mean(Kind::Float),
+            decisions,
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 
 use anyhow::Result;
 use dsner_nn::{Model, cross_entropy};
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 use super::{rules, setup::MethodSettings};
 use crate::{
@@ -86,11 +86,13 @@ impl Method<Tagging> for Gce {
             .expect("warm-up's labels have weights");
         let targets = rules::one_hot(&labels.distant, step.tag_count());
         let loss = |network: usize| {
-            let log_probabilities = &step.batch.students[network].log_probabilities;
+            let log_probabilities = &step.batch.students[network].log_probabilities.detach();
             let p_to_the_q = (cross_entropy(&targets, log_probabilities) * -q).exp();
             let weights = self.means.divide(&p_to_the_q, prior, &targets) * prior;
             let weights = weights.masked_fill(&labels.trusted, 1.0);
-            step.supervised_loss(network, &targets, &weights).into()
+            step.supervised_losses(network, &targets, &weights)
+                .mean(Kind::Float)
+                .into()
         };
         (0..step.pairs.len()).map(loss).collect()
     }

@@ -102,7 +102,8 @@ struct SmallLoss {
 impl Method<Tagging> for SmallLoss {
     fn losses(&mut self, step: &Step<Tagging>) -> Vec<Loss> {
         let (distant, trusted) = (&step.batch.labels.distant, &step.batch.labels.trusted);
-        let students = [0, 1].map(|network| &step.batch.students[network].log_probabilities);
+        let students =
+            [0, 1].map(|network| step.batch.students[network].log_probabilities.detach());
         let (share, weight) = (
             1.0 - self.settings.forget_rate * step.ramp(FORGET_RAMP),
             self.settings.divergence_weight,
@@ -113,12 +114,12 @@ impl Method<Tagging> for SmallLoss {
             let weights = picked.logical_or(trusted).to_kind(Kind::Float);
             let labels = distant.where_self(&distant.ne(UNKNOWN), &own);
             let targets = rules::one_hot(&labels, step.tag_count());
-            let mut value = step.supervised_loss(network, &targets, &weights);
+            let mut losses = step.supervised_losses(network, &targets, &weights);
             if self.picking == Picking::JointLoss {
                 // With the peer held fixed, this is the student's own part of the joint loss's gradient.
-                let student = step.batch.students[network].logits.log_softmax(-1, None);
-                let divergence = symmetric_divergence(&student, students[1 - network]) * &picked;
-                value = value + divergence.mean(Kind::Float) * (weight / (1.0 - weight));
+                let student = &step.batch.students[network].log_probabilities;
+                let weights = picked.to_kind(Kind::Float) * (weight / (1.0 - weight));
+                losses += symmetric_divergence(student, &students[1 - network]) * weights;
             }
             let unfiltered = trusted.ones_like();
             let decision = Decision {
@@ -139,9 +140,14 @@ impl Method<Tagging> for SmallLoss {
                 decision,
                 &targets,
             ));
-            Loss { value, decisions }
+            Loss {
+                value: losses.mean(Kind::Float),
+                decisions,
+            }
         };
-        let picks = self.picking.pick(students, distant, share, weight);
+        let picks = self
+            .picking
+            .pick(students.each_ref(), distant, share, weight);
         picks.into_iter().enumerate().map(loss).collect()
     }
 

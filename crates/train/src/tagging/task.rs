@@ -45,9 +45,7 @@ pub struct StudentOutput {
     pub input: Batch,
     /// The output of its frozen layers. Absent if the student read a noisy text instead.
     pub frozen_states: Option<HiddenStates>,
-    /// `[words, tags]`, with gradients.
-    pub logits: Tensor,
-    /// Of those logits, without gradients: for choosing and weighing labels.
+    /// `[words, tags]`, with gradients. Detach them to choose or weigh labels.
     pub log_probabilities: Tensor,
 }
 
@@ -80,14 +78,13 @@ impl Task for Tagging {
             let read = noisy.as_ref().unwrap_or(&input);
             let mut dropout = self.masks.pass(rng("student"), self.attention_dropout);
             let frozen_states = student.network.forward_frozen(read);
-            let (logits, tape) = student
+            let (scores, tape) = student
                 .network
                 .forward_train(&frozen_states, read, &mut dropout);
             let output = StudentOutput {
                 input,
                 frozen_states: noisy.is_none().then_some(frozen_states),
-                log_probabilities: logits.detach().log_softmax(-1, None),
-                logits,
+                log_probabilities: student.network.normalise(&scores),
             };
             (output, tape)
         };
@@ -125,12 +122,12 @@ impl Task for Tagging {
 }
 
 impl Step<'_, Tagging> {
-    /// A student's loss under its own head, for `[words, tags]` targets and `[words]` weights.
-    pub fn supervised_loss(&self, network: usize, targets: &Tensor, weights: &Tensor) -> Tensor {
+    /// Each word's loss under a student's own head, for `[words, tags]` targets and `[words]` weights.
+    pub fn supervised_losses(&self, network: usize, targets: &Tensor, weights: &Tensor) -> Tensor {
         let (student, output) = (&self.pairs[network].student, &self.batch.students[network]);
         student
             .network
-            .loss(&output.logits, targets, weights, &output.input)
+            .losses(&output.log_probabilities, targets, weights, &output.input)
     }
 
     pub fn tag_count(&self) -> i64 {
