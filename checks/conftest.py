@@ -55,8 +55,7 @@ def tiny(work):
 
 
 @pytest.fixture(scope="session")
-def demo(dsner, tiny, work):
-    """The artifacts of the demo, trained with the tiny encoders. It decodes by argmax."""
-    settings = ["warm_up.learning_rate=5e-3", "warm_up.frozen=false", "warm_up.epochs=8"]
-    dsner("run", "demo", *tiny, *overrides(*settings, "export.decoding=argmax"))
+def demo(dsner, work):
+    """The artifacts of the demo, as a user gets them: real weights, and no setting changed."""
+    dsner("run", "demo")
     return work / "artifacts" / "demo"

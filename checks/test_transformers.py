@@ -8,16 +8,34 @@ import torch
 import transformers
 from conftest import RELEASE, ROOT, overrides
 from safetensors.torch import load_file
+from tokenizers.pre_tokenizers import ByteLevel
 
-ENCODERS = [
+PRETRAINED = [
     "FacebookAI/roberta-base",
-    "distilbert/distilroberta-base",
     "google-bert/bert-base-cased",
-    "google-bert/bert-base-uncased",
     "FacebookAI/xlm-roberta-base",
+    "distilbert/distilbert-base-uncased",
+    "answerdotai/ModernBERT-base",
 ]
+SMALL = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
+# Configurations with random weights, each with the model whose tokenizer it borrows.
+RANDOM = {
+    "camembert": (transformers.CamembertConfig(vocab_size=50265, **SMALL), PRETRAINED[0]),
+    "electra": (transformers.ElectraConfig(embedding_size=16, **SMALL), PRETRAINED[3]),
+    "modernbert-with-biases": (
+        transformers.ModernBertConfig(
+            local_attention=8,
+            layer_types=["sliding_attention", "full_attention"] * 2,
+            **dict.fromkeys(["norm_bias", "attention_bias", "mlp_bias", "classifier_bias"], True),
+            **SMALL,
+        ),
+        PRETRAINED[4],
+    ),
+}
 LINES = (ROOT / "data/demo/train.txt").read_text().splitlines()
-SENTENCES = [line.split() for line in LINES[:14]] + [["Zürich", "İyi", "北京", "3.50", "x" * 30]]
+# The second to last is longer than the reach of ModernBERT's sliding window.
+SENTENCES = [line.split() for line in [*LINES[:5], " ".join(LINES[5:12])]]
+SENTENCES += [["Zürich", "İyi", "北京", "3.50", "x" * 30]]
 
 
 def first_piece_logits(model, tokenizer):
@@ -31,8 +49,17 @@ def first_piece_logits(model, tokenizer):
     return torch.stack(rows)
 
 
-@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("encoder", [*PRETRAINED, *RANDOM])
 def test_logits_and_gradients_match(encoder, tmp_path):
+    tokenizer = encoder
+    if encoder in RANDOM:
+        (config, tokenizer), encoder = RANDOM[encoder], tmp_path / "encoder"
+        torch.manual_seed(0)
+        random = transformers.AutoModelForTokenClassification.from_config(config)
+        for weight in random.parameters():
+            weight.data += 0.1 * torch.randn_like(weight)
+        random.save_pretrained(encoder)
+        transformers.AutoTokenizer.from_pretrained(tokenizer).save_pretrained(encoder)
     (tmp_path / "sentences.json").write_text(json.dumps(SENTENCES))
     subprocess.run([RELEASE / "examples/probe", encoder, tmp_path], check=True)
     ours = load_file(tmp_path / "probe.safetensors")
@@ -42,12 +69,12 @@ def test_logits_and_gradients_match(encoder, tmp_path):
     with torch.no_grad():
         reloaded = first_piece_logits(saved, transformers.AutoTokenizer.from_pretrained(tmp_path))
 
-    model = load(encoder, num_labels=3).eval()
+    model = load(encoder, num_labels=3, ignore_mismatched_sizes=True).eval()
     model.classifier.load_state_dict(saved.classifier.state_dict())
-    spacing = {"add_prefix_space": True} if model.config.model_type == "roberta" else {}
-    logits = first_piece_logits(
-        model, transformers.AutoTokenizer.from_pretrained(encoder, **spacing)
-    )
+    reference = transformers.AutoTokenizer.from_pretrained(tokenizer)
+    if isinstance(reference.backend_tokenizer.pre_tokenizer, ByteLevel):
+        reference.backend_tokenizer.pre_tokenizer = ByteLevel(add_prefix_space=True)
+    logits = first_piece_logits(model, reference)
     for found in (ours["packed"], ours["alone"], reloaded):
         assert (found - logits).abs().max() < 1e-3
 
@@ -71,23 +98,3 @@ def test_the_papers_recipe_trains_the_real_encoders(dsner, work):
     )
     assert {event["network"] for event in events} == {"a", "b"}
     assert all(0 < event["uncertainty"] < 0.25 for event in events)
-
-
-def test_the_exported_folder_tags_alike_in_a_python_pipeline(dsner, demo, work):
-    dsner_tags = [
-        json.loads(line) for line in dsner("tag", "demo", ROOT / "data/demo/train.txt").splitlines()
-    ]
-    tag = transformers.pipeline(
-        "token-classification", model=str(demo / "export"), aggregation_strategy="first"
-    )
-    ours, theirs = set(), set()
-    for number, record in enumerate(dsner_tags):
-        ours |= {(number, span["label"], span["text"].replace(" ", "")) for span in record["spans"]}
-        text = " ".join(record["tokens"])
-        theirs |= {
-            (number, found["entity_group"], text[found["start"] : found["end"]].replace(" ", ""))
-            for found in tag(text)
-        }
-    # dsner may compute in bf16, which tips a few close calls.
-    assert len(ours) > 100
-    assert len(ours & theirs) > 0.9 * len(ours | theirs)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use dsner_corpus::{
-    store::{self, read_text},
+    store::{self, RUNNING_TEXT, is_running_text, read_text},
     table::Table,
 };
 use dsner_engine::{Facts, FolderOrName, Host, Input, Job, Kind, Output, Summary};
@@ -86,11 +86,4 @@ pub fn read_pieces(path: &Path, tokenizer: &Tokenizer) -> Result<Pieces> {
         Ok(())
     })?;
     Ok(pieces)
-}
-
-const RUNNING_TEXT: &str = "dsner.running_text";
-
-/// Whether dsner split this text into words itself.
-pub fn is_running_text(path: &Path) -> Result<bool> {
-    Ok(Table::metadata(path, RUNNING_TEXT)?.is_some())
 }

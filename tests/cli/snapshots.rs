@@ -2,9 +2,14 @@
 //! caches serve stale results. After raising the version, run with `UPDATE_SNAPSHOTS=1`.
 //! A later stage that differs only through its inputs keeps its version: delete its stored line.
 
-use std::{collections::BTreeMap, env, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs,
+    path::Path,
+};
 
 use dsner_corpus::table::Table;
+use dsner_nn::TensorFile;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,11 +18,13 @@ use crate::lab::Lab;
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/snapshots.json");
 /// Processors round differently, and training magnifies it.
 const TOLERANCE: f64 = 0.01;
+/// The engine's own files, which hold times.
+const BOOKKEEPING: [&str; 3] = ["manifest.json", "stage.log", ".seal.json"];
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Snapshot {
     version: u64,
-    /// For each table, one number for each column.
+    /// For each file, a few numbers: for a table, one for each column.
     tables: BTreeMap<String, Vec<f64>>,
 }
 
@@ -60,6 +67,32 @@ fn summarise(table: &Table) -> Vec<f64> {
     table.names().map(column).collect()
 }
 
+/// The size of the file, and that of the head's weights.
+fn summarise_weights(path: &Path) -> Vec<f64> {
+    let head = TensorFile::open(path)
+        .unwrap()
+        .read("classifier.weight")
+        .unwrap();
+    let norm = head.norm().double_value(&[]);
+    vec![
+        path.metadata().unwrap().len() as f64,
+        (norm * 1e3).round() / 1e3,
+    ]
+}
+
+/// A checksum of the different words, in digits that the tolerance cannot blur, and the number of lines.
+/// Numbers are left out, since they are in the tables too, and processors round them differently.
+fn summarise_text(text: &str) -> Vec<f64> {
+    let words: BTreeSet<&str> = text
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| word.len() > 1)
+        .collect();
+    let bytes = words.iter().flat_map(|word| word.bytes());
+    let checksum = bytes.fold(0, |sum, byte| (sum * 31 + u32::from(byte)) % 99_991);
+    let digits = (0..5).map(|place| f64::from(checksum / 10u32.pow(place) % 10));
+    digits.chain([text.lines().count() as f64]).collect()
+}
+
 fn collect(folder: &Path, prefix: &str, tables: &mut BTreeMap<String, Vec<f64>>) {
     for entry in fs::read_dir(folder).unwrap().flatten() {
         let name = format!("{prefix}{}", entry.file_name().display());
@@ -74,6 +107,13 @@ fn collect(folder: &Path, prefix: &str, tables: &mut BTreeMap<String, Vec<f64>>)
             tables.insert(name, vec![ends.sum()]);
         } else if name.ends_with(".parquet") {
             tables.insert(name, summarise(&Table::read(entry.path()).unwrap()));
+        } else if name.ends_with(".safetensors") {
+            tables.insert(name, summarise_weights(&entry.path()));
+        } else if !BOOKKEEPING.contains(&name.as_str()) {
+            tables.insert(
+                name,
+                summarise_text(&fs::read_to_string(entry.path()).unwrap()),
+            );
         }
     }
 }
@@ -117,7 +157,11 @@ evaluate_types = { kind = "evaluate_types", inputs = { predictions = "mean_teach
             stored.insert(stage.into(), now);
             continue;
         };
-        let tolerance = if ["corpus", "match", "tokenize", "noise", "mentions"].contains(&stage) {
+        let tolerance = if [
+            "corpus", "match", "denoise", "tokenize", "noise", "mentions",
+        ]
+        .contains(&stage)
+        {
             0.0
         } else {
             TOLERANCE
@@ -125,7 +169,7 @@ evaluate_types = { kind = "evaluate_types", inputs = { predictions = "mean_teach
         let close = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * a.abs().max(1.0);
         assert!(
             old.tables.keys().eq(now.tables.keys()),
-            "{stage} writes other tables: raise its VERSION"
+            "{stage} writes other files: raise its VERSION"
         );
         for (name, old) in &old.tables {
             let new = &now.tables[name];

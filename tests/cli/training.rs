@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use dsner_nn::TensorFile;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, NAMES};
 
 /// Each row's step, sentence and word, which the two networks share.
 fn places(lab: &Lab) -> Vec<[usize; 3]> {
@@ -304,4 +304,132 @@ fn long_sentences_empty_words_and_other_tokenizers_lose_no_word() {
         (lab.metrics()["gold"].as_u64(), lab.metrics()["f1"].as_f64()),
         (Some(180), Some(100.0))
     );
+}
+
+#[test]
+fn denoise_explains_each_weight_and_warm_up_learns_from_its_table() {
+    let lab = Lab::new();
+    lab.write(
+        "train.txt",
+        &(lab.read("train.txt") + "Rain fell on New Orm .\n"),
+    );
+    lab.write("names.tsv", &format!("{NAMES}Rain\tPER\n"));
+    let run = |options: &str| {
+        lab.run(&format!(
+            "--until warm_up_b --set corpus.gold=false --set warm_up.steps=4 {options}"
+        ))
+    };
+    let weights = || std::fs::read(lab.artifact("warm_up_b/model/model.safetensors")).unwrap();
+    run("--set denoise.balance=0");
+    let last = |column| {
+        let all = lab.column::<String>("denoise/labels.parquet", column);
+        all[all.len() - 6..].join(" ")
+    };
+    assert_eq!(last("distant_tag"), "B-PER O O O B-LOC O");
+    assert_eq!(last("tag"), "O O O O B-LOC O");
+    assert_eq!(
+        last("reason"),
+        "common_word outside outside unmatched_name partial_match outside"
+    );
+    assert!(
+        lab.column::<f32>("denoise/labels.parquet", "weight")
+            .ends_with(&[0.6, 0.6, 0.6, 0.2, 0.2, 0.6])
+    );
+
+    // A setting of `denoise` means the same on a warm-up, and on one that reads the matches themselves.
+    let before = weights();
+    run("--set denoise.balance=0 --set denoise.outside_weight=0.1");
+    let after = weights();
+    assert!(after != before);
+    for options in [
+        "--set denoise.balance=0 --set warm_up.outside_weight=0.1",
+        "--set warm_up.balance=0 --set warm_up.outside_weight=0.1 --set warm_up_b.inputs.labels=match.labels",
+    ] {
+        assert!(run(options).contains("warm_up_b"));
+        assert!(weights() == after, "{options}");
+    }
+}
+
+#[test]
+fn published_methods_have_none_of_our_additions_and_no_key_for_what_they_ignore() {
+    let lab = Lab::new();
+    lab.edit(
+        "tiny.toml",
+        "\"recipes/censor\"",
+        "[\"recipes/censor\", \"recipes/jocor\"]",
+    );
+    lab.run("--until self_train --set warm_up.steps=4 --set self_train.steps=1");
+    let parameters = |stage| {
+        let manifest = lab.read(&format!("artifacts/tiny/{stage}/manifest.json"));
+        manifest.parse::<serde_json::Value>().unwrap()["parameters"].clone()
+    };
+    assert!(parameters("warm_up_a")["depth"].is_null());
+    assert_eq!(parameters("warm_up_b")["backwards"], false);
+    assert_eq!(parameters("warm_up_b")["q"], 0.0);
+    assert!(
+        lab.column::<f32>("denoise/labels.parquet", "weight")
+            .iter()
+            .all(|&weight| weight == 1.0)
+    );
+
+    let status = |setting| {
+        let options =
+            format!("--set warm_up.steps=4 --set self_train.steps=1 --set self_train.{setting}");
+        lab.plan(&options)["self_train"].clone()
+    };
+    assert!(status("delta=0.9").starts_with("cached"));
+    assert!(status("forget_rate=0.5").starts_with("run"));
+}
+
+#[test]
+fn a_collapsed_model_is_passed_over_and_with_no_other_nothing_is_exported() {
+    let lab = Lab::new();
+    let unlabelled = "--until export --set corpus.dev=false";
+    let ruinous =
+        format!("{unlabelled} --set self_train.learning_rate=1 --set self_train.steps=60");
+    let table = lab.ok(&format!("run tiny.toml {ruinous}"));
+    let record = lab.read("artifacts/tiny/self_train/model/training.json");
+    assert!(table.contains("the first has collapsed"), "{table}{record}");
+    lab.write("new.txt", "Ana Velm sailed to Orm .\n");
+    let tagged = lab.json("tag artifacts/tiny/export new.txt");
+    assert_eq!(
+        tagged["tags"],
+        serde_json::json!(["B-PER", "I-PER", "O", "O", "B-LOC", "O"])
+    );
+
+    let only = "--set export.inputs.models=[\"warm_up_b.model\"] --set warm_up_b.learning_rate=0.5";
+    lab.fails(
+        &format!("run tiny.toml {unlabelled} {only}"),
+        1,
+        &["has collapsed", "learning_rate"],
+    );
+}
+
+#[test]
+fn exported_weights_are_as_readable_as_the_other_files() {
+    let lab = Lab::new();
+    lab.run("--until export --set warm_up.steps=2 --set self_train.steps=1");
+    let mode = |file| {
+        lab.artifact("export")
+            .join(file)
+            .metadata()
+            .unwrap()
+            .permissions()
+    };
+    assert_eq!(mode("model.safetensors"), mode("config.json"));
+}
+
+#[test]
+fn a_roberta_that_does_not_state_its_padding_id_keeps_its_positions() {
+    let lab = Lab::new();
+    let weights = || {
+        assert!(
+            lab.run("--until warm_up_b --set warm_up.steps=2")
+                .contains("warm_up_b")
+        );
+        std::fs::read(lab.artifact("warm_up_b/model/model.safetensors")).unwrap()
+    };
+    let stated = weights();
+    lab.edit("encoder-b/config.json", "\"pad_token_id\": 1,", "");
+    assert!(weights() == stated);
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use dsner_audit::log::{DEV_SCORES, STEPS};
+use dsner_corpus::store::is_running_text;
 use dsner_device::explain_out_of_memory;
 use dsner_engine::{Input, Job, Output, Summary};
 use dsner_nn::{MaskPool, Model};
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::{
     data::{LABELS, MODEL, PIECES, TABLE},
-    tokenize::{is_running_text, read_pieces},
+    tokenize::read_pieces,
 };
 
 pub fn inputs() -> Vec<Input> {

@@ -84,7 +84,7 @@ impl TrainingRecord {
     pub fn collapse(&self) -> Option<String> {
         let predicted: usize = self.types.values().map(|words| words.predicted).sum();
         let distant: usize = self.types.values().map(|words| words.distant).sum();
-        let finds_all = 20 * predicted > 19 * self.words && 2 * distant < self.words;
+        let finds_all = 10 * predicted > 9 * self.words && 2 * distant < self.words;
         (predicted == 0 || has_collapsed(predicted, distant) || finds_all).then(|| {
             format!(
                 "in {} words of training text it finds {predicted} entity words, where the distant labels have {distant}",

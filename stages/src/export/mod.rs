@@ -1,22 +1,20 @@
 //! `export`: the best model on the dev set, with its decoding, as a Hugging Face model folder.
 
-use std::fs;
+mod card;
+mod choice;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use dsner_corpus::table::Table;
 use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
 use dsner_nn::{DECODER_FILE, MODEL_FILES, Model, Tagger};
-use dsner_tagging::{Decoding, Search, TunedDecoding};
+use dsner_tagging::{Decoding, TunedDecoding};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     data, hardware,
     training::{self, TrainingRecord},
 };
-
-/// A model that reaches this F1 on the dev set has not collapsed, however it treats the distant labels.
-const PROVEN_F1: f64 = 20.0;
 
 #[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -79,7 +77,7 @@ impl Kind for Export {
         }
         let records = folders.iter().map(|folder| TrainingRecord::read(folder));
         let records: Vec<_> = records.collect::<Result<_>>()?;
-        let (best, reason) = choose(&records, &fits)?;
+        let (best, reason) = choice::choose(&records, &fits)?;
         candidates(&fits, best).write(job.dir().join("candidates.parquet"))?;
 
         let mut tagger = Tagger {
@@ -94,48 +92,9 @@ impl Kind for Export {
             summary = summary.score("dev F1", fit.f1);
         }
         tagger.save(job.dir())?;
-        fs::write(job.dir().join("README.md"), card(&tagger, fits.get(best)))?;
+        card::write(job.dir(), &tagger, fits.get(best))?;
         Ok(summary)
     }
-}
-
-/// The number of the model to export, and why. `fits` is empty without a dev set.
-fn choose(records: &[TrainingRecord], fits: &[TunedDecoding]) -> Result<(usize, String)> {
-    let f1 = |index: usize| fits.get(index).map_or(0.0, |fit| fit.f1);
-    let collapse = |index: usize| records[index].collapse().filter(|_| f1(index) < PROVEN_F1);
-    let lost_types = |index: usize| records[index].collapsed_types();
-    let by_merit = |&a: &usize, &b: &usize| {
-        (collapse(a).is_some().cmp(&collapse(b).is_some()))
-            .then(f1(b).total_cmp(&f1(a)))
-            .then(lost_types(a).len().cmp(&lost_types(b).len()))
-    };
-    let best = (0..records.len())
-        .min_by(by_merit)
-        .expect("`models` is not empty");
-    let reason = if let Some(how) = collapse(best) {
-        if !records[best].is_trial {
-            bail!(
-                "training has collapsed, so there is no model to export: {how}. If you raised `learning_rate`, \
-                 lower it; otherwise give it more text or longer lists, or an `encoder` for the text's language"
-            );
-        }
-        tracing::warn!("the model is of no use, as its warm-up was too short: {how}");
-        "a trial: the model is of no use".into()
-    } else if !fits.is_empty() {
-        let all: Vec<String> = fits.iter().map(|fit| format!("{:.2}", fit.f1)).collect();
-        format!("the best of {}", all.join(", "))
-    } else if best == 0 {
-        "no dev set, so the first of the models".into()
-    } else {
-        let how = collapse(0).unwrap_or(format!("it hardly finds {}", lost_types(0).join(", ")));
-        tracing::warn!("the first of the models has collapsed, and is passed over: {how}");
-        format!(
-            "model {} of {}, as the first has collapsed",
-            best + 1,
-            records.len()
-        )
-    };
-    Ok((best, reason))
 }
 
 fn candidates(fits: &[TunedDecoding], best: usize) -> Table {
@@ -148,41 +107,4 @@ fn candidates(fits: &[TunedDecoding], best: usize) -> Table {
         .with("precision", fits.iter().map(|fit| fit.precision))
         .with("recall", fits.iter().map(|fit| fit.recall))
         .with("f1", fits.iter().map(|fit| fit.f1))
-}
-
-fn card(tagger: &Tagger, fit: Option<&TunedDecoding>) -> String {
-    let accuracy = fit.map_or("It had no dev set, so its accuracy is unmeasured.".into(), |fit| {
-        format!(
-            "Its F1 is {:.2} on the dev set that chose it and its decoding, so expect less on new text.",
-            fit.f1
-        )
-    });
-    let search = match tagger.decoder.search {
-        Search::Argmax => "takes each word's likeliest tag",
-        Search::DropStrays => {
-            "takes each word's likeliest tag and drops entities that start with `I-`"
-        }
-        Search::Viterbi => {
-            "takes the likeliest sequence in which every `I-` continues an entity (Viterbi)"
-        }
-    };
-    let merge = if tagger.decoder.merge {
-        ", then joins touching entities of one type"
-    } else {
-        ""
-    };
-    let types: Vec<String> = tagger
-        .model
-        .tags
-        .types()
-        .iter()
-        .map(|name| format!("`{}`", name.replace('`', "'")))
-        .collect();
-    format!(
-        include_str!("model_card.md"),
-        types = types.join(", "),
-        accuracy = accuracy,
-        search = search,
-        merge = merge
-    )
 }
