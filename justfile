@@ -57,6 +57,19 @@ test-slurm: setup
     tests/slurm/cluster.sh start "$folder"
     SLURM_CONF="$folder/slurm.conf" cargo test --release --locked --workspace --test engine --test cli -- --ignored
 
+# Run every stage with `--device cuda` on a stand-in runtime, which needs no GPU
+test-cuda *args: build _python
+    {{ quote(python) }} -m pytest tests/cuda "$@"
+
+# Run dsner on stand-in cards and count its launches: `just stand-in H100 run demo --artifacts junk`
+stand-in cards *args: build _torch
+    @shift; PYTHONPATH=tests/cuda {{ quote(python) }} -m stand_in {{ quote(cards) }} target/release/dsner "$@"
+
+# Pack the checks for a real GPU into target/gpu-bundle
+gpu-bundle: build _python
+    rm -rf target/gpu-bundle
+    PYTHONPATH=benches {{ quote(python) }} -m gpu.pack target/release/dsner target/gpu-bundle
+
 # Check against transformers, seqeval and Chromium, with the benchmark data and real weights
 check *args: build _python
     cargo build --release --locked --workspace --example probe

@@ -1,4 +1,4 @@
-"""CENSOR's step, warm-up and tagging in stock transformers, plain or tuned."""
+"""CENSOR's step, warm-up and tagging in stock PyTorch: plain, tuned or compiled."""
 
 import copy
 import ctypes
@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import roberta
 import torch
-import transformers
 from workload import END, PADDING, START, Sentence, pieces
 
 PASSES = 8
+
+# As in dsner: cuDNN's attention would build a plan for each batch shape.
+torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,12 @@ class Style:
     """Plain is fp32, padded to 128. Tuned pads per batch, sorts for tagging and fuses AdamW."""
 
     device: str
+    """`cpu` or `cuda`: the current GPU."""
     tuned: bool
     bf16: bool
+    compiled: bool = False
+    transformers: bool = True
+    """Whose RoBERTa runs: that library's, or the one in roberta.py."""
 
     def autocast(self) -> Any:
         return torch.autocast(self.device, dtype=torch.bfloat16, enabled=self.bf16)
@@ -45,7 +52,22 @@ def keep_freed_memory() -> None:
 
 
 def load(folder: Path, style: Style) -> Any:
+    if not style.transformers:
+        with torch.device(style.device):
+            return roberta.like(folder)
+    import transformers
+
     return transformers.AutoModelForTokenClassification.from_pretrained(folder).to(style.device)
+
+
+def compile_layers(model: Any, style: Style) -> Any:
+    """Layer by layer, so that all share one compiled graph, which takes seconds and not minutes."""
+    if style.compiled:
+        # Students, teachers with and without dropout, and batches of one are each a graph.
+        torch._dynamo.config.recompile_limit = 64
+        for layer in model.roberta.encoder.layer:
+            layer.compile(dynamic=True)
+    return model
 
 
 def logits(model: Any, ids: torch.Tensor, style: Style) -> torch.Tensor:
@@ -56,7 +78,7 @@ def logits(model: Any, ids: torch.Tensor, style: Style) -> torch.Tensor:
 class Student:
     def __init__(self, folder: Path, style: Style) -> None:
         self.style = style
-        self.model = load(folder, style).train()
+        self.model = compile_layers(load(folder, style).train(), style)
         self.optimiser = torch.optim.AdamW(
             self.model.parameters(), 1e-5, (0.9, 0.98), weight_decay=1e-4, fused=style.tuned or None
         )
@@ -79,7 +101,7 @@ class Student:
 class Pair(Student):
     def __init__(self, folder: Path, style: Style) -> None:
         super().__init__(folder, style)
-        self.teacher = copy.deepcopy(self.model).requires_grad_(False)
+        self.teacher = compile_layers(copy.deepcopy(self.model).requires_grad_(False), style)
         for module in self.teacher.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = 0.5
@@ -122,7 +144,8 @@ def censor_step(pairs: list[Pair], batch: list[Sentence]) -> None:
 
 
 def tagger(folder: Path, style: Style) -> Any:
-    return load(folder, style).eval().to(torch.bfloat16 if style.bf16 else torch.float32)
+    kind = torch.bfloat16 if style.bf16 else torch.float32
+    return compile_layers(load(folder, style).eval().to(kind), style)
 
 
 def tag(model: Any, style: Style, sentences: list[Sentence]) -> None:

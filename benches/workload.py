@@ -4,9 +4,8 @@ import json
 import random
 from pathlib import Path
 
-import pandas as pd
+import roberta
 import torch
-import transformers
 
 Sentence = list[list[int]]
 """The piece ids of each word."""
@@ -15,12 +14,11 @@ TAGS = ["O"] + [f"{part}-{name}" for name in ("LOC", "MISC", "ORG", "PER") for p
 VOCABULARY = 50265
 START, PADDING, END, UNKNOWN = range(4)
 LAYERS = (12, 6)
-HIDDEN, INNER = 768, 3072
-LAYER_OPERATIONS = 2 * HIDDEN * (4 * HIDDEN + 2 * INNER)
+HIDDEN = 768
 
 
-def write_models(folder: Path, words: list[str]) -> list[Path]:
-    """RoBERTa and DistilRoBERTa with random weights, on which speed does not depend."""
+def word_tokenizer(words: list[str]) -> str:
+    """A tokenizer.json in which each of these words is one piece."""
     vocabulary = {word: at for at, word in enumerate(["<s>", "<pad>", "</s>", "<unk>", *words])}
     tokenizer = {
         "version": "1.0",
@@ -28,20 +26,16 @@ def write_models(folder: Path, words: list[str]) -> list[Path]:
         "post_processor": {"type": "BertProcessing", "cls": ["<s>", START], "sep": ["</s>", END]},
         "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "<unk>"},
     }
-    paths = []
-    for layers in LAYERS:
+    return json.dumps(tokenizer)
+
+
+def write_models(folder: Path, tokenizer: str, hidden: int = HIDDEN) -> list[Path]:
+    """RoBERTa and DistilRoBERTa with random weights, on which speed does not depend."""
+    paths = [folder / f"encoder-{layers}" for layers in LAYERS]
+    for layers, path in zip(LAYERS, paths, strict=True):
         torch.manual_seed(layers)
-        config = transformers.RobertaConfig(
-            vocab_size=VOCABULARY,
-            num_hidden_layers=layers,
-            max_position_embeddings=514,
-            type_vocab_size=1,
-            layer_norm_eps=1e-5,
-            id2label=dict(enumerate(TAGS)),
-        )
-        paths.append(folder / f"encoder-{layers}")
-        transformers.RobertaForTokenClassification(config).save_pretrained(paths[-1])
-        (paths[-1] / "tokenizer.json").write_text(json.dumps(tokenizer))
+        roberta.TokenClassifier(roberta.Shape(layers, hidden, VOCABULARY), TAGS).save(path)
+        (path / "tokenizer.json").write_text(tokenizer, encoding="utf-8")
     return paths
 
 
@@ -57,6 +51,8 @@ def sentences(table: Path | None) -> list[Sentence]:
         sizes = [rng.choices([1, 2, 3], [80, 13, 7], k=length) for length in lengths]
         found = [[rng.choices(range(4, VOCABULARY), k=size) for size in words] for words in sizes]
     else:
+        import pandas as pd
+
         groups = pd.read_parquet(table).groupby("sentence_id")["piece_ids"]
         found = [[ids.tolist() for ids in words] for _, words in groups]
     rng.shuffle(found)

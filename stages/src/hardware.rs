@@ -20,8 +20,6 @@ pub fn precision_fact(precision: Precision, host: &Host) -> Result<Facts> {
 
 /// Computes in the precision that the key records, whichever machine the job landed on.
 pub fn compute(job: &Job) -> Result<Compute> {
-    // A stage has a process to itself, whichever program started the run.
-    dsner_device::claim_process();
     let precision = serde_json::from_value(job.fact(PRECISION)?.into())?;
     let device = job.host().device.parse()?;
     let native = Compute::new(device, Precision::Auto)?;

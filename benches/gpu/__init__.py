@@ -1,0 +1,1 @@
+"""The checks for a real GPU, and the bundle that takes them to one. See docs/guides/gpu.md."""
