@@ -1,28 +1,31 @@
 //! `match`: the distant labels, from dictionaries and from matches made elsewhere.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+};
 
 use anyhow::{Result, bail, ensure};
 use dsner_corpus::{
-    WordLabel,
+    Span, WordLabel,
     dictionary::{Dictionary, Meaning},
     labels,
-    matcher::{Case, Matcher, Report},
+    matcher::{self, Case, Linker, Matcher, Report, Rules, Variant},
     read::Labels,
-    store::{self, read_labels, read_text, write_labels},
+    store::{self, read_documents, read_labels, read_text, write_labels},
     table::Table,
     tags::OUTSIDE,
     types::Renames,
 };
-use dsner_engine::{File, Input, Job, Kind, Output, Summary};
+use dsner_engine::{File, Input, Job, Kind, Output, Problems, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     data,
-    source::{Source, data_files},
+    source::{DataFile, data_files},
 };
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Match {
     dictionaries: Vec<NameList>,
@@ -31,9 +34,26 @@ pub struct Match {
     /// Lists of names whose type is not known.
     unknown: Vec<File>,
     /// Corrected sentences, whose labels replace all others and are never overridden in training.
-    trusted: Vec<Source>,
+    trusted: Vec<DataFile>,
     case: Case,
+    variants: Vec<Variant>,
+    link_threshold: f32,
     prefer: Preference,
+}
+
+impl Default for Match {
+    fn default() -> Self {
+        Self {
+            dictionaries: Vec::new(),
+            never: Vec::new(),
+            unknown: Vec::new(),
+            trusted: Vec::new(),
+            case: Case::default(),
+            variants: Variant::DEFAULT.to_vec(),
+            link_threshold: Linker::THRESHOLD,
+            prefer: Preference::Dictionaries,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,49 +65,65 @@ struct NameList {
 }
 
 /// Which source decides a word that both label.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Preference {
-    #[default]
     Dictionaries,
     Matches,
 }
 
 impl Match {
-    fn matcher(&self, job: &Job, text: &[Vec<String>]) -> Result<Matcher> {
-        let typed = self
-            .dictionaries
-            .iter()
-            .map(|list| (&list.file, list.label.as_deref().map(Meaning::Type)));
-        let never = self.never.iter().map(|file| (file, Some(Meaning::Never)));
-        let unknown = self
-            .unknown
-            .iter()
-            .map(|file| (file, Some(Meaning::Unknown)));
+    fn dictionary(&self, job: &Job) -> Result<Dictionary> {
         let mut dictionary = Dictionary::new();
-        for (file, meaning) in typed.chain(never).chain(unknown) {
-            for path in data_files(job, file, None)? {
-                dictionary.add_file(path, meaning)?;
+        for list in &self.dictionaries {
+            add_lists(
+                &mut dictionary,
+                job,
+                std::slice::from_ref(&list.file),
+                list.label.as_deref().map(Meaning::Type),
+            )?;
+        }
+        add_lists(&mut dictionary, job, &self.never, Some(Meaning::Never))?;
+        add_lists(&mut dictionary, job, &self.unknown, Some(Meaning::Unknown))?;
+        Ok(dictionary)
+    }
+
+    /// The entries that an earlier audit's feedback brought, which the next audit's must keep.
+    fn feedback(&self, job: &Job, banned: &Dictionary) -> Result<Table> {
+        let mut added = Dictionary::new();
+        for list in &self.dictionaries {
+            for path in data_files(job, &list.file, None)? {
+                if path
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().starts_with("additions"))
+                {
+                    added.add_file(path, list.label.as_deref().map(Meaning::Type))?;
+                }
             }
         }
-        let mut matcher = Matcher::new(dictionary, self.case);
-        matcher.learn_case(text);
-        Ok(matcher)
+        let lists = [("never", banned), ("additions", &added)];
+        let rows = || {
+            lists
+                .iter()
+                .flat_map(|&(list, names)| names.names().map(move |name| (list, name)))
+        };
+        let labels = rows().map(|(_, (_, meaning))| match meaning {
+            Meaning::Type(label) => Some(label),
+            Meaning::Unknown | Meaning::Never => None,
+        });
+        Ok(Table::new()
+            .with("list", rows().map(|(list, _)| list))
+            .with("name", rows().map(|(_, (name, _))| name))
+            .with("type", labels))
     }
 
     /// Applies the `never` lists to matches made elsewhere.
     fn drop_banned(
         &self,
-        job: &Job,
+        names: Dictionary,
         text: &[Vec<String>],
         sources: &mut [Vec<Vec<WordLabel>>],
-    ) -> Result<()> {
-        let mut names = Dictionary::new();
-        for file in &self.never {
-            for path in data_files(job, file, None)? {
-                names.add_file(path, Some(Meaning::Unknown))?;
-            }
-        }
+    ) {
         let banned = Matcher::new(names, self.case);
         for (words, labels) in sources
             .iter_mut()
@@ -104,7 +140,6 @@ impl Match {
                 }
             }
         }
-        Ok(())
     }
 
     /// Puts the corrected labels on every sentence that has the same words, and says which those are.
@@ -117,6 +152,16 @@ impl Match {
         let mut corrected = HashMap::new();
         let types = labels::tag_set(merged);
         for source in &self.trusted {
+            for path in source
+                .named_paths(job)?
+                .iter()
+                .filter(|path| dsner_audit::review::is_unedited(path))
+            {
+                tracing::warn!(
+                    "{} is trusted exactly as the audit wrote it, so the teacher's guesses would be trained on as truth; correct its tags, and delete the lines that you did not check",
+                    path.display()
+                );
+            }
             let split = source.read(job, Labels::Required)?;
             let mut labels = labels::from_tags(split.tags.unwrap_or_default());
             Renames::new(types.types(), labels::tag_set(&labels).types()).apply(&mut labels);
@@ -145,7 +190,11 @@ impl Match {
 
 impl Kind for Match {
     const NAME: &'static str = "match";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn check(&self, problems: &mut Problems) {
+        problems.range("link_threshold", self.link_threshold, 0.0..=1.0);
+    }
 
     fn inputs(&self) -> Vec<Input> {
         vec![
@@ -159,6 +208,8 @@ impl Kind for Match {
         let mut outputs = vec![
             Output::new("labels", data::LABELS, "labels.parquet").from(&["text", "matches"]),
             Output::new("entries", data::ENTRIES, "entries.parquet").from(&["text"]),
+            Output::new("linker", "linker", Linker::FILE).from(&[]),
+            Output::new("feedback", data::TABLE, "feedback.parquet").from(&[]),
         ];
         if !self.dictionaries.is_empty() {
             outputs.push(Output::new(
@@ -181,17 +232,28 @@ impl Kind for Match {
             !(sources.is_empty() && self.dictionaries.is_empty()),
             "there is nothing to label the text with: set `dictionaries`, or give the corpus `distant` labels"
         );
-        self.drop_banned(job, &text, &mut sources)?;
-        let matcher = self.matcher(job, &text)?;
-        let (matched, report) = matcher.label(&text);
+        let mut banned = Dictionary::new();
+        add_lists(&mut banned, job, &self.never, Some(Meaning::Unknown))?;
+        self.feedback(job, &banned)?
+            .write(job.output("feedback")?)?;
+        self.drop_banned(banned, &text, &mut sources);
+
+        let dictionary = self.dictionary(job)?;
+        Linker::write(&dictionary, self.link_threshold, job.output("linker")?)?;
+        let rules = Rules {
+            case: self.case,
+            variants: self.variants.clone(),
+            link_threshold: self.link_threshold,
+        };
+        let linker = Linker::fit_and_store(dictionary, rules, &text, job.dir())?;
+        let documents = read_documents(job.input("text")?)?;
+        let matches = linker.matcher().find_all(&text, &documents);
+        let report = linker.matcher().report(&text, &matches);
         if !self.dictionaries.is_empty() {
             report.ensure_matches()?;
-            let test = job.optional_input("test_text").map(read_text).transpose()?;
-            write_labels(
-                job.output("test_labels")?,
-                &matcher.label(&test.unwrap_or_default()).0,
-            )?;
+            label_test_text(job, linker.matcher())?;
         }
+        let matched = matcher::to_labels(&text, &matches);
         match self.prefer {
             Preference::Dictionaries => sources.insert(0, matched),
             Preference::Matches => sources.push(matched),
@@ -208,7 +270,7 @@ impl Kind for Match {
         );
 
         store::write_trusted_labels(job.output("labels")?, &merged, &trusted)?;
-        entries(&matcher, &text)?.write(job.output("entries")?)?;
+        entries(&linker, &text, &documents, &matches)?.write(job.output("entries")?)?;
         report
             .types_table()
             .write(job.dir().join("coverage.parquet"))?;
@@ -218,25 +280,68 @@ impl Kind for Match {
         report
             .conflicts_table()
             .write(job.dir().join("conflicts.parquet"))?;
-        describe(&report);
+        let preview = report.preview();
+        fs::write(job.dir().join("preview.txt"), preview.join("\n"))?;
+        describe(&report, &preview);
         let types = labels::tag_set(&merged).types().len();
         Ok(Summary::new().note(format!("{entities} entities of {types} types")))
     }
 }
 
-/// The dictionary entry that covers each word, if any.
-fn entries(matcher: &Matcher, text: &[Vec<String>]) -> Result<Table> {
-    let of_sentence = |words: &Vec<String>| {
-        let mut entries = vec![None; words.len()];
-        for found in matcher.find(words) {
-            entries[found.start..found.end].fill(Some(found.entry));
+fn add_lists(
+    dictionary: &mut Dictionary,
+    job: &Job,
+    files: &[File],
+    meaning: Option<Meaning>,
+) -> Result<()> {
+    for file in files {
+        for path in data_files(job, file, None)? {
+            dictionary.add_file(path, meaning)?;
         }
-        entries
-    };
-    Ok(store::keys(text)?.with("entry", text.iter().flat_map(of_sentence)))
+    }
+    Ok(())
 }
 
-fn describe(report: &Report) {
+/// The dictionary's own labels for the test set, which the model is compared with.
+fn label_test_text(job: &Job, matcher: &Matcher) -> Result<()> {
+    let (text, documents) = match job.optional_input("test_text") {
+        Some(path) => (read_text(path)?, read_documents(path)?),
+        None => Default::default(),
+    };
+    let labels = matcher::to_labels(&text, &matcher.find_all(&text, &documents));
+    write_labels(job.output("test_labels")?, &labels)
+}
+
+/// For each word, the dictionary entry that covers it and that match's id.
+fn entries(
+    linker: &Linker,
+    text: &[Vec<String>],
+    documents: &[usize],
+    matches: &[Vec<matcher::Match>],
+) -> Result<Table> {
+    let (mut entries, mut ids) = (Vec::new(), Vec::new());
+    let mut sentences = text.iter().zip(matches);
+    for document in documents.chunk_by(|a, b| a == b) {
+        let (first, mut words, mut spans) = (entries.len(), Vec::new(), Vec::new());
+        for (sentence, matches) in sentences.by_ref().take(document.len()) {
+            let offset = words.len();
+            words.extend(sentence);
+            entries.resize(first + words.len(), None);
+            for found in matches {
+                let covered = offset + found.start..offset + found.end;
+                entries[first..][covered.clone()].fill(Some(found.culprit(sentence)));
+                spans.extend(found.label.map(|label| Span::new(covered, label)));
+            }
+        }
+        ids.resize(entries.len(), None);
+        for (span, link) in spans.iter().zip(linker.link_spans(&words, &spans)) {
+            ids[first..][span.words()].fill(link.map(|link| link.id));
+        }
+    }
+    Ok(store::keys(text)?.with("entry", entries).with("id", ids))
+}
+
+fn describe(report: &Report, preview: &[String]) {
     const SHOWN: usize = 8;
     for coverage in &report.types {
         let (label, matches) = (&coverage.label, coverage.matches);
@@ -247,17 +352,11 @@ fn describe(report: &Report) {
         );
     }
     if !report.fired.is_empty() {
-        let top: Vec<String> = report
-            .fired
-            .iter()
-            .take(SHOWN)
-            .map(|fired| format!("{:?} {}", fired.entry, fired.matches))
-            .collect();
         let (matched, all) = (report.matched_sentences, report.sentences);
-        tracing::info!(
-            "{matched} of {all} sentences have a match; most often {}",
-            top.join(", ")
-        );
+        tracing::info!("{matched} of {all} sentences have a match");
+    }
+    for line in preview {
+        tracing::info!("{line}");
     }
     if !report.conflicts.is_empty() {
         let conflicts = report.conflicts.iter().take(SHOWN);

@@ -1,1 +1,47 @@
 //! Dictionaries and published vocabularies.
+
+use serde_json::Value;
+
+use crate::lab::Lab;
+
+/// Each span of JSON Lines as `text/TYPE`, with `=ID` where it has one.
+fn spans(output: &str) -> Vec<String> {
+    let mut shown = Vec::new();
+    for line in output.lines() {
+        let record: Value = serde_json::from_str(line).unwrap();
+        for span in record["spans"].as_array().unwrap() {
+            let field = |name: &str| span[name].as_str();
+            let id = field("id").map(|id| format!("={id}")).unwrap_or_default();
+            shown.push(format!(
+                "{}/{}{id}",
+                field("text").unwrap(),
+                field("label").unwrap()
+            ));
+        }
+    }
+    shown
+}
+
+#[test]
+fn match_gives_what_the_pipeline_matches() {
+    let lab = Lab::new();
+    // Only the text shows that these capitalised names are common nouns, and only at its end.
+    let lines = |line: fn(usize) -> String| (0..12).map(line).collect::<String>();
+    lab.write("Drug.txt", &lines(|n| format!("Ormol{n}\n")));
+    lab.write("text.txt", &lines(|n| format!("she took ormol{n} daily\n")));
+    lab.write("never.txt", "ormol3\n");
+    lab.write("new.txt", "no ormol2 or ormol3\n");
+    let preview = spans(&lab.ok("match --dict Drug.txt text.txt"));
+    assert_eq!(preview.len(), 12);
+    assert!(spans(&lab.ok("match --dict Drug.txt --case sensitive text.txt")).is_empty());
+
+    lab.ok("init p --text text.txt --dict Drug.txt");
+    assert_eq!(spans(&lab.ok("match --pipeline p text.txt")), preview);
+    assert_eq!(
+        spans(&lab.ok("match --pipeline p new.txt")),
+        ["ormol2/Drug", "ormol3/Drug"]
+    );
+    let banned = lab.ok("match --pipeline p --set match.never=['never.txt'] new.txt");
+    assert_eq!(spans(&banned), ["ormol2/Drug"]);
+    lab.fails("match --pipeline p --dict Drug.txt new.txt", 2, &["--dict"]);
+}

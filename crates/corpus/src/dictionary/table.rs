@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Dictionary, Meaning};
 use crate::read::fields::same_name;
-use crate::read::rows::{self, DELIMITERS, HEADER_WITHIN, ONE_COLUMN, Rows};
-use crate::read::source::Source;
+use crate::read::rows::{self, DELIMITERS, DelimitedRows, HEADER_WITHIN, ONE_COLUMN};
+use crate::read::text_file::TextFile;
 use crate::record::excerpt;
 
 /// Headings in order of preference. `entity` heads either column, depending on the other.
@@ -97,12 +97,12 @@ fn delimiter(head: &[String], expect_types: bool) -> Option<char> {
 /// `meaning` overrides a type column, and `of_list` stands in where there is none.
 pub(super) fn read(
     dictionary: &mut Dictionary,
-    source: Source,
+    source: TextFile,
     head: &[String],
     meaning: Option<Meaning>,
     of_list: Meaning,
 ) -> Result<()> {
-    let mut rows = Rows {
+    let mut rows = DelimitedRows {
         source,
         delimiter: delimiter(head, meaning.is_none()).unwrap_or(ONE_COLUMN),
     };

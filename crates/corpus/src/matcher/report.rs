@@ -6,10 +6,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{Case, Matcher, to_labels};
+use super::case::Case;
+use super::find::{Match, Matcher, to_labels};
+use super::lattice::Reading;
 use crate::WordLabel;
 use crate::dictionary::Kind;
+use crate::record::excerpt;
 use crate::table::Table;
+
+/// How many entries a preview shows, in how many places each, with how many words on either side.
+const PREVIEWED: usize = 10;
+const CONTEXTS: usize = 3;
+const CONTEXT_WORDS: usize = 5;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize)]
 pub struct Report {
@@ -45,6 +53,8 @@ pub struct Fired {
     /// `None` if the type is unknown or in conflict.
     pub label: Option<String>,
     pub matches: usize,
+    /// A few of its matches from across the text, each in brackets among its neighbours.
+    pub contexts: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -55,43 +65,57 @@ pub struct Conflict {
 }
 
 impl Matcher {
-    /// Labels a text, and reports on the result.
+    /// Labels sentences that are each a document of their own, and reports on the result.
     pub fn label(&self, sentences: &[Vec<String>]) -> (Vec<Vec<WordLabel>>, Report) {
+        let matches: Vec<_> = sentences.iter().map(|words| self.find(words)).collect();
+        (
+            to_labels(sentences, &matches),
+            self.report(sentences, &matches),
+        )
+    }
+
+    /// Reports on what [`Matcher::find_all`] found in `sentences`.
+    pub fn report(&self, sentences: &[Vec<String>], matches: &[Vec<Match>]) -> Report {
         let mut report = Report {
             sentences: sentences.len(),
             ..Report::default()
         };
-        let mut counts: HashMap<(usize, Option<&str>), usize> = HashMap::new();
-        let mut labels = Vec::with_capacity(sentences.len());
-        for words in sentences {
-            let matches = self.find(words);
+        let mut untyped: HashMap<usize, usize> = HashMap::new();
+        let mut places: HashMap<_, Vec<_>> = HashMap::new();
+        let mut entries_fired = BTreeSet::new();
+        for (words, matches) in sentences.iter().zip(matches) {
             report.words += words.len();
             report.matched_sentences +=
                 usize::from(matches.iter().any(|found| found.label.is_some()));
-            for found in &matches {
-                let words = if found.label.is_some() {
-                    &mut report.entity_words
+            for found in matches {
+                if let Some(label) = found.label {
+                    report.entity_words += found.end - found.start;
+                    entries_fired.insert((label, found.entry));
                 } else {
-                    &mut report.unknown_words
-                };
-                *words += found.end - found.start;
-                *counts.entry((found.index, found.label)).or_default() += 1;
+                    report.unknown_words += found.end - found.start;
+                    *untyped.entry(found.index).or_default() += 1;
+                }
+                let key = (found.culprit(words), found.label);
+                places.entry(key).or_default().push((words, found));
             }
-            labels.push(to_labels(&matches, words.len()));
         }
-
-        let fired = counts.iter().map(|(&(index, label), &matches)| Fired {
-            entry: self.entries[index].entry.name.to_string(),
-            label: label.map(str::to_owned),
-            matches,
-        });
-        report.fired = fired.collect();
+        for ((entry, label), places) in places {
+            let spread = places.iter().step_by(places.len().div_ceil(CONTEXTS));
+            let mut contexts: Vec<_> = spread.map(|(words, found)| context(words, found)).collect();
+            contexts.dedup();
+            report.fired.push(Fired {
+                entry,
+                label: label.map(str::to_owned),
+                matches: places.len(),
+                contexts,
+            });
+        }
         report
             .fired
             .sort_by(|a, b| (b.matches, &a.entry, &a.label).cmp(&(a.matches, &b.entry, &b.label)));
-        report.types = self.coverage(&report.fired);
-        report.conflicts = self.conflicts_among(&counts);
-        (labels, report)
+        report.types = self.coverage(&report.fired, &entries_fired);
+        report.conflicts = self.conflicts_among(&untyped);
+        report
     }
 
     /// The names that are listed under several types, sorted, each with 0 matches.
@@ -99,40 +123,36 @@ impl Matcher {
         self.conflicts_among(&HashMap::new())
     }
 
-    fn conflicts_among(&self, counts: &HashMap<(usize, Option<&str>), usize>) -> Vec<Conflict> {
-        let is_typed = |index: usize| matches!(self.entries[index].entry.kind, Kind::Type(_));
+    /// `untyped` counts, for each entry, its matches that got no type.
+    fn conflicts_among(&self, untyped: &HashMap<usize, usize>) -> Vec<Conflict> {
+        let entries = &self.index.entries;
+        let is_typed = |index: usize| matches!(entries[index].entry.kind, Kind::Type(_));
         let mut disputed: BTreeMap<usize, BTreeSet<&str>> = BTreeMap::new();
-        let mut note = |shown: usize, voters: &mut dyn Iterator<Item = usize>| {
-            let labels = voters.filter_map(|index| self.label_of(self.entries[index].entry.kind));
+        let mut note = |shown: usize, voters: Vec<usize>| {
+            let labels = voters
+                .iter()
+                .filter_map(|&index| self.label_of(entries[index].entry.kind));
             disputed.entry(shown).or_insert_with(|| labels.collect());
         };
-        for (index, indexed) in self
-            .entries
+        for indexed in entries
             .iter()
-            .enumerate()
-            .filter(|&(index, _)| self.siblings(index).len() > 1)
+            .filter(|it| !it.derived && self.index.of(it.node).len() > 1)
         {
-            if let Some((shown, Kind::Unknown)) =
-                self.resolve(self.siblings(index), &indexed.spelling)
+            let voters = self.voters(indexed.node, &indexed.spelling, Reading::AsWritten);
+            if let Some((shown, Kind::Unknown)) = self.resolve(&voters)
                 && is_typed(shown)
             {
-                note(
-                    shown,
-                    &mut self.voters(self.siblings(index), &indexed.spelling),
-                );
+                note(shown, voters);
             }
         }
         // Entries that differ in case may clash only over a third spelling, which the text supplied.
-        for &(shown, _) in counts
-            .keys()
-            .filter(|&&(index, label)| label.is_none() && is_typed(index))
-        {
-            note(shown, &mut self.siblings(shown));
+        for &shown in untyped.keys().filter(|&&index| is_typed(index)) {
+            note(shown, self.index.of(entries[shown].node).collect());
         }
         let conflicts = disputed.into_iter().map(|(index, labels)| Conflict {
-            entry: self.entries[index].entry.name.to_string(),
+            entry: entries[index].entry.name.to_string(),
             labels: labels.into_iter().map(str::to_owned).collect(),
-            matches: counts.get(&(index, None)).copied().unwrap_or(0),
+            matches: untyped.get(&index).copied().unwrap_or(0),
         });
         let mut conflicts: Vec<Conflict> = conflicts.collect();
         conflicts
@@ -140,18 +160,26 @@ impl Matcher {
         conflicts
     }
 
-    fn coverage(&self, fired: &[Fired]) -> Vec<TypeCoverage> {
+    fn coverage(
+        &self,
+        fired: &[Fired],
+        entries_fired: &BTreeSet<(&str, &str)>,
+    ) -> Vec<TypeCoverage> {
         let types = self
             .types
             .iter()
             .zip(&self.common_nouns)
             .map(|(label, &common_noun)| TypeCoverage {
                 label: label.clone(),
+                entries_fired: entries_fired
+                    .range((label.as_str(), "")..)
+                    .take_while(|it| it.0 == label)
+                    .count(),
                 ignores_case: self.case == Case::Ignore || (self.case == Case::Auto && common_noun),
                 ..TypeCoverage::default()
             });
         let mut types: Vec<TypeCoverage> = types.collect();
-        for indexed in &self.entries {
+        for indexed in self.index.entries.iter().filter(|it| !it.derived) {
             if let Kind::Type(label) = indexed.entry.kind {
                 types[usize::from(label)].entries += 1;
             }
@@ -162,7 +190,6 @@ impl Matcher {
                 .iter_mut()
                 .find(|it| Some(&it.label) == fired.label.as_ref())
             {
-                coverage.entries_fired += 1;
                 coverage.matches += fired.matches;
             }
         }
@@ -170,7 +197,44 @@ impl Matcher {
     }
 }
 
+fn context(words: &[String], found: &Match) -> String {
+    let joined = |words: &[String]| {
+        let parts = words.iter().flat_map(|word| word.split_whitespace());
+        parts.map(excerpt).collect::<Vec<_>>().join(" ")
+    };
+    let before = joined(&words[found.start.saturating_sub(CONTEXT_WORDS)..found.start]);
+    let after = joined(&words[found.end..words.len().min(found.end + CONTEXT_WORDS)]);
+    format!(
+        "{before} [{}] {after}",
+        joined(&words[found.start..found.end])
+    )
+    .trim()
+    .to_owned()
+}
+
 impl Report {
+    /// Lines that show the entries that fire most in their contexts, so that a bad one is caught.
+    pub fn preview(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for fired in self.fired.iter().take(PREVIEWED) {
+            let label = fired.label.as_deref().unwrap_or("unknown");
+            lines.push(format!("{:>6} × {} ({label})", fired.matches, fired.entry));
+            lines.extend(
+                fired
+                    .contexts
+                    .iter()
+                    .map(|context| format!("           {context}")),
+            );
+        }
+        if !lines.is_empty() {
+            lines.insert(
+                0,
+                "the entries that fire most; put wrong ones in a `never` list:".to_owned(),
+            );
+        }
+        lines
+    }
+
     /// Fails with the likely cause if the dictionary found no entity, which leaves nothing to learn.
     pub fn ensure_matches(&self) -> Result<()> {
         let types: Vec<&str> = self
@@ -215,13 +279,14 @@ impl Report {
             .with("ignores_case", rows().map(|row| row.ignores_case))
     }
 
-    /// Columns `entry`, `type` and `matches`.
+    /// Columns `entry`, `type`, `matches` and `contexts` (one on each line).
     pub fn fired_table(&self) -> Table {
         let rows = || self.fired.iter();
         Table::new()
             .with("entry", rows().map(|row| &row.entry))
             .with("type", rows().map(|row| row.label.as_deref()))
             .with("matches", rows().map(|row| row.matches))
+            .with("contexts", rows().map(|row| row.contexts.join("\n")))
     }
 
     /// Columns `entry`, `types` (joined by `, `) and `matches`.

@@ -129,6 +129,21 @@ fn spacy_patterns_keep_their_rules_of_case() {
 }
 
 #[test]
+fn spacy_tokens_match_the_text_that_spacy_cuts_into_them() {
+    let patterns = r#"{"label": "A", "pattern": [{"LOWER": "ca"}, {"LOWER": "n't"}, {"ORTH": "Go"}]}
+        {"label": "B", "pattern": [{"ORTH": "20"}, {"LOWER": "kg"}]}"#;
+    assert_eq!(
+        find(
+            "a.jsonl",
+            patterns,
+            "Can’t Go, can't go, 20kg, 20 KG, 120kg"
+        )
+        .unwrap(),
+        "Can’t Go/A; 20kg/B; 20 KG/B"
+    );
+}
+
+#[test]
 fn limits_are_refused_with_the_likely_cause() {
     assert!(find("a.txt", "word ".repeat(100), "").is_ok());
     assert_fails(

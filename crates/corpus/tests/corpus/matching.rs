@@ -97,6 +97,111 @@ fn typography_does_not_matter() {
 }
 
 #[test]
+fn only_capitals_may_drop_their_accents() {
+    let matcher = matcher(
+        &["Πάτρα/LOC", "México/LOC", "PERU/LOC", "Åre/LOC", "νόμος/X"],
+        Case::Auto,
+    );
+    assert_eq!(
+        found(&matcher, "ΠΑΤΡΑ ΠΆΤΡΑ MEXICO Are νομός ΝΟΜΟΣ"),
+        "ΠΑΤΡΑ/LOC; ΠΆΤΡΑ/LOC; MEXICO/LOC; ΝΟΜΟΣ/X"
+    );
+}
+
+#[test]
+fn optional_marks_and_interchangeable_letters_do_not_matter() {
+    for (entry, text) in [
+        ("إربد", "اربد"),
+        ("تونس", "تُـونِس"),
+        ("كريم", "کریم"),
+        ("חיפה", "חֵיפָה"),
+        ("Королёв", "Королев"),
+        ("Iași", "Iaşi"),
+    ] {
+        assert_eq!(exact(&[&format!("{entry}/X")], text), format!("{text}/X"));
+    }
+    assert_eq!(exact(&["علي/PER"], "على"), "");
+}
+
+#[test]
+fn a_word_matches_with_its_arabic_or_hebrew_clitics() {
+    let entries = [
+        "تونس/LOC",
+        "الرباط/LOC",
+        "بيروت/LOC",
+        "חיפה/LOC",
+        "دير الزور/LOC",
+    ];
+    for text in [
+        "وتونس",
+        "وبالرباط",
+        "للرباط",
+        "لبيروت",
+        "ובחיפה",
+        "بدير الزور",
+    ] {
+        assert_eq!(exact(&entries, text), format!("{text}/LOC"));
+    }
+    assert_eq!(exact(&entries, "متونس يروت دير والزور"), "");
+    assert_eq!(exact(&["كمال/PER", "مال/X"], "كمال"), "كمال/PER");
+}
+
+#[test]
+fn a_korean_name_is_found_before_its_particles() {
+    let entries = ["부산/LOC", "경기도/LOC", "김하나/PER", "LG/ORG"];
+    assert_eq!(
+        exact(
+            &entries,
+            "김하나는 경기도에서도 LG가 부산으로, 경기도 부산물"
+        ),
+        "김하나/PER; 경기도/LOC; LG/ORG; 부산/LOC; 경기도/LOC"
+    );
+    let decomposed = "\u{1107}\u{116e}\u{1109}\u{1161}\u{11ab}";
+    assert_eq!(
+        exact(&entries, &format!("{decomposed}\u{110b}\u{1166}")),
+        format!("{decomposed}/LOC")
+    );
+    assert_eq!(
+        matcher(&entries, Case::Auto).spans(&["부산에서"]),
+        [Span::new(0..1, "LOC")]
+    );
+}
+
+#[test]
+fn a_word_broken_at_the_end_of_a_line_is_one_word() {
+    let entries = ["Dunmar Bay/LOC", "Dun/PER", "Orm-ville/LOC", "resign/X"];
+    for text in [
+        "Dun-\nmar Bay",
+        "Dun\u{ad}\r\nmar\nBay",
+        "Dun- \n mar Bay",
+        "Orm-\nville",
+    ] {
+        assert_eq!(exact(&entries, text), format!("{text}/LOC"));
+    }
+    assert_eq!(exact(&entries, "re-sign"), "");
+}
+
+#[test]
+fn nothing_matches_inside_an_address() {
+    let text = "http://Orm.example/Orm?a=Orm Orm@pell.example www.Orm.example pell.com/Orm";
+    assert_eq!(exact(&["Orm/LOC"], text), "");
+    assert_eq!(
+        exact(&["Orm/LOC"], "#Orm @Orm Pell/Orm"),
+        "Orm/LOC; Orm/LOC; Orm/LOC"
+    );
+    assert_eq!(exact(&["Orm.com/ORG"], "at Orm.com."), "Orm.com/ORG");
+}
+
+#[test]
+fn a_negation_matches_however_it_was_cut() {
+    let matcher = matcher(&["Won't Go/SONG"], Case::Sensitive);
+    assert_eq!(
+        matcher.spans(&["Wo", "n't", "Go"]),
+        [Span::new(0..3, "SONG")]
+    );
+}
+
+#[test]
 fn the_longest_wins_and_then_the_leftmost() {
     assert_eq!(
         exact(

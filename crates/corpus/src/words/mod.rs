@@ -4,15 +4,91 @@
 //! is one atom or a few. Dictionaries are matched on atoms, so an entry is found however its text
 //! was split into words.
 
-use unicode_segmentation::UnicodeSegmentation;
+pub(crate) mod affixes;
+mod atoms;
+mod links;
+pub(crate) mod spelling;
 
+pub(crate) use self::atoms::is_space;
+
+use self::atoms::{SOFT_HYPHEN, for_each_atom, is_run};
 use crate::ByteRange;
 
+const HYPHENS: [char; 3] = ['-', '\u{2010}', SOFT_HYPHEN];
+
 /// The words of running text. Punctuation and hyphens stand alone, and scripts written without
-/// spaces are split by character. `3.14`, `U.S`, `O'Brien`, `don't` and `'s` are one word each.
+/// spaces are split by character. `3.14`, `U.S`, `O'Brien`, `don't` and `'s` are one word each, as
+/// are a URL, an e-mail address and a word broken at a line's end. Korean particles stand alone.
 pub fn split(text: &str) -> Vec<ByteRange> {
     let mut atoms = Vec::new();
     for_each_atom(text, |atom| atoms.push(atom));
+    if text.contains(['/', '@']) || text.contains("www.") {
+        atoms = links::join(text, &atoms);
+    }
+    if text.contains(LINE_BREAKS) {
+        atoms = join_lines(text, &atoms);
+    }
+    let words = join_punctuation(text, &atoms);
+    if text.is_ascii() {
+        return words;
+    }
+    let mut parts = Vec::with_capacity(words.len());
+    for ByteRange { mut start, end } in words {
+        let word = start;
+        for cut in affixes::particles(&text[word..end]) {
+            parts.push(ByteRange {
+                start,
+                end: word + cut,
+            });
+            start = word + cut;
+        }
+        parts.push(ByteRange { start, end });
+    }
+    parts
+}
+
+const LINE_BREAKS: [char; 3] = ['\n', '\r', '\x0c'];
+
+/// Makes one word of the parts around a hyphen that ends a line.
+fn join_lines(text: &str, atoms: &[ByteRange]) -> Vec<ByteRange> {
+    let mut joined: Vec<ByteRange> = Vec::with_capacity(atoms.len());
+    for &atom in atoms {
+        let before = &text[..joined.last().map_or(0, |last| last.end)];
+        let gap = &text[before.len()..atom.start];
+        let continues =
+            |c: char| c.is_lowercase() || (c.is_alphabetic() && before.ends_with(SOFT_HYPHEN));
+        let stem = before.strip_suffix(HYPHENS).filter(|stem| {
+            gap.contains(LINE_BREAKS)
+                && gap.matches('\n').count() <= 1
+                && stem.ends_with(|c: char| c.is_lowercase() || c.is_uppercase())
+                && atom.of(text).starts_with(continues)
+        });
+        match stem {
+            Some(stem) => {
+                joined.pop_if(|hyphen| hyphen.start == stem.len());
+                joined.last_mut().expect("a letter comes first").end = atom.end;
+            }
+            None => joined.push(atom),
+        }
+    }
+    joined
+}
+
+/// A word that was broken at a line's end, without its hyphen and the break.
+pub(crate) fn rejoined(word: &str) -> Option<String> {
+    let (first, rest) = word.split_once(is_space)?;
+    let rest = rest
+        .split(is_space)
+        .map(|part| part.trim_end_matches(HYPHENS));
+    Some(
+        [first.strip_suffix(HYPHENS)?]
+            .into_iter()
+            .chain(rest)
+            .collect(),
+    )
+}
+
+fn join_punctuation(text: &str, atoms: &[ByteRange]) -> Vec<ByteRange> {
     let mut words: Vec<ByteRange> = Vec::with_capacity(atoms.len());
     let mut index = 0;
     while let Some(&atom) = atoms.get(index) {
@@ -68,10 +144,6 @@ fn is_clitic(before: &str, mark: &str, after: &str) -> bool {
             .any(|it| after.eq_ignore_ascii_case(it))
 }
 
-fn is_run(atom: &str) -> bool {
-    atom.starts_with(|c| kind(c) == Kind::Run)
-}
-
 /// A single letter of a script that has capitals.
 pub(crate) fn is_initial(atom: &str) -> bool {
     let mut chars = atom.chars();
@@ -79,89 +151,6 @@ pub(crate) fn is_initial(atom: &str) -> bool {
         .next()
         .is_some_and(|c| c.is_uppercase() || c.is_lowercase())
         && chars.next().is_none()
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Space,
-    /// Forms one atom with its neighbours of this kind.
-    Run,
-    Single,
-}
-
-pub(crate) const SOFT_HYPHEN: char = '\u{ad}';
-
-/// White space, and the invisible characters that text copied from the web carries.
-pub(crate) fn is_space(c: char) -> bool {
-    c.is_whitespace()
-        || c.is_control()
-        || matches!(
-            c,
-            '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'
-                ..='\u{202e}' | '\u{2060}' | '\u{feff}'
-        )
-}
-
-fn kind(c: char) -> Kind {
-    match c {
-        _ if c.is_ascii_alphanumeric() || c == SOFT_HYPHEN => Kind::Run,
-        _ if is_space(c) => Kind::Space,
-        // Thai and Lao, Myanmar, Khmer, kana, Han.
-        '\u{e00}'..='\u{eff}'
-        | '\u{1000}'..='\u{109f}'
-        | '\u{1780}'..='\u{17ff}'
-        | '\u{3000}'..='\u{30ff}'
-        | '\u{3400}'..='\u{9fff}'
-        | '\u{f900}'..='\u{faff}'
-        | '\u{ff66}'..='\u{ff9f}'
-        | '\u{20000}'..='\u{3ffff}' => Kind::Single,
-        // An apostrophe and footnote marks, which Unicode counts as a letter and as digits.
-        'ʼ' | '¹' | '²' | '³' | '⁰' | '⁴'..='⁹' => Kind::Single,
-        _ if c.is_alphanumeric() => Kind::Run,
-        _ => Kind::Single,
-    }
-}
-
-/// Visits the atoms of `text` in order. An accent stays with its letter, and an emoji stays whole.
-pub(crate) fn for_each_atom(text: &str, visit: impl FnMut(ByteRange)) {
-    // Finding graphemes is most of the cost, and in ASCII each byte is one.
-    if text.is_ascii() {
-        group(
-            text.bytes()
-                .enumerate()
-                .map(|(at, byte)| (at, char::from(byte))),
-            text.len(),
-            visit,
-        );
-    } else {
-        // A stray accent forms a grapheme with the space before it, but must not vanish with it.
-        let firsts = text.grapheme_indices(true).flat_map(|(at, grapheme)| {
-            let count = if grapheme.starts_with(is_space) { 2 } else { 1 };
-            grapheme
-                .char_indices()
-                .take(count)
-                .map(move |(offset, c)| (at + offset, c))
-        });
-        group(firsts, text.len(), visit);
-    }
-}
-
-fn group(
-    graphemes: impl Iterator<Item = (usize, char)>,
-    end: usize,
-    mut visit: impl FnMut(ByteRange),
-) {
-    let (mut start, mut open) = (0, Kind::Space);
-    for (at, first) in graphemes.chain([(end, ' ')]) {
-        let kind = kind(first);
-        if kind == Kind::Run && open == Kind::Run {
-            continue;
-        }
-        if open != Kind::Space {
-            visit(ByteRange { start, end: at });
-        }
-        (start, open) = (at, kind);
-    }
 }
 
 #[cfg(test)]
@@ -184,6 +173,23 @@ mod tests {
             ),
             ("我在北京abc住", "我 在 北 京 abc 住"),
             ("Ve\u{301}lm\u{a0}👩‍🔬\u{200b}Zorn²", "Ve\u{301}lm 👩‍🔬 Zorn ²"),
+            (
+                "(https://orm.example/a-b?c=1), ana.velm@orm.example.",
+                "( https://orm.example/a-b?c=1 ) , ana.velm@orm.example .",
+            ),
+            (
+                "见www.orm.example或orm.org/Pell",
+                "见 www.orm.example 或 orm.org/Pell",
+            ),
+            ("Node.js/Orm at 5 mg/kg", "Node . js / Orm at 5 mg / kg"),
+            (
+                "Dun-\r\nmar Orm-\nPell a -\nb c-\n\nd",
+                "Dun-\r\nmar Orm - Pell a - b c - d",
+            ),
+            (
+                "부산에서는 종로는 LG가 국가",
+                "부산 에서 는 종로 는 LG 가 국가",
+            ),
         ] {
             let words: Vec<_> = super::split(text)
                 .iter()
