@@ -13,8 +13,6 @@ use dsner_corpus::{
 use dsner_engine::{File, Job};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-pub use DataFile as Source;
-
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct DataFile {

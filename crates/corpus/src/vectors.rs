@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::read::source::Source;
+use crate::read::text_file::TextFile;
 
 const MAX_DIMENSIONS: usize = 10_000;
 
@@ -18,7 +18,7 @@ pub fn read(path: &Path, words: &[String]) -> Result<Vec<Option<Vec<f32>>>> {
         .flat_map(forms)
         .map(|form| (form, None))
         .collect();
-    let (mut source, mut dimensions) = (Source::open(path)?, None);
+    let (mut source, mut dimensions) = (TextFile::open(path)?, None);
     while let Some(line) = source
         .next_line()
         .context("vectors must be text, not word2vec's binary format")?

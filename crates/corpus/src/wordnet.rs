@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::read::source::Source;
+use crate::read::text_file::TextFile;
 
 /// Each part of speech, with the endings that its regular inflections lose and gain.
 const PARTS: [(&str, &[(&str, &str)]); 4] = [
@@ -64,7 +64,7 @@ impl WordNet {
     pub fn load(folder: &Path) -> Result<Self> {
         let load = |(name, _): &(&str, _)| {
             let (mut part, [data, exceptions]) = (Part::default(), files_of(folder, name));
-            let mut source = Source::open(&data)?;
+            let mut source = TextFile::open(&data)?;
             while let Some(line) = source.next_line()? {
                 // The licence at the top is indented.
                 if !(line.starts_with(' ') || line.is_empty()) {
@@ -80,7 +80,7 @@ impl WordNet {
                     part.synsets.push(words);
                 }
             }
-            let mut source = Source::open(&exceptions)?;
+            let mut source = TextFile::open(&exceptions)?;
             while let Some(line) = source.next_line()? {
                 let mut forms = line.split_whitespace().map(String::from);
                 part.irregular

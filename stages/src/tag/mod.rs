@@ -6,7 +6,7 @@ mod stream;
 use std::fs::File;
 
 use anyhow::Result;
-use dsner_corpus::{read::Format, write::Writer};
+use dsner_corpus::{matcher::Linker, read::Format, write::Writer};
 use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, SHARDS, Summary};
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,7 @@ impl Kind for Tag {
         }
         let shards = job.input_list(SHARDS);
         let tagger = shards.is_empty().then(load).transpose()?;
+        let linker = Linker::load(job.input("model")?)?;
         let mut writer = Writer::new(File::create(job.output("tagged")?)?, Format::Parquet)?;
         let (mut records, mut entities) = (0, 0);
         for (number, chunk) in chunks.enumerate() {
@@ -80,7 +81,8 @@ impl Kind for Tag {
             };
             for (record, tagged) in chunk.iter().zip(tagged) {
                 (records, entities) = (records + 1, entities + tagged.spans.len());
-                writer.write(record, &tagged.spans, Some(&tagged.scores))?;
+                let links = linker.link_spans(&record.tokens(), &tagged.spans);
+                writer.write_linked(record, &tagged.spans, Some(&tagged.scores), &links)?;
             }
         }
         writer.finish()?;

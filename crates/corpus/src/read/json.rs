@@ -17,8 +17,6 @@ use crate::{Fields, Place};
 
 const NOT_A_RECORD: &str = r#"expected a JSON object such as {"text": "…"}"#;
 
-pub(crate) use JsonObjects as Objects;
-
 /// A record is an object, or a pair `["text", {…}]` as spaCy's training data has them.
 pub(crate) struct JsonObjects {
     source: TextFile,

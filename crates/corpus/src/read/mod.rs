@@ -1,7 +1,7 @@
 //! Reading text and labels in every supported format.
 //!
 //! [`records`] gives a file's records, and [`load`] and its kin build on it to read a split. To add
-//! a format, write a reader in `formats/`, and name it in [`Format`] and in `records::open`.
+//! a format, write a reader in `formats/`, and name it in [`Format`] and in `records::reader`.
 
 mod counting;
 mod detect;
@@ -21,16 +21,9 @@ mod split;
 mod tag_map;
 pub(crate) mod text_file;
 
-#[allow(unused_imports)]
-pub(crate) mod source {
-    pub(crate) use super::text_file::{TextFile as Source, check_size};
-}
-
 pub use self::files::{data_among, expand, files_beside, without};
 pub use self::format::Format;
-pub(crate) use self::formats::parquet::OTHER_FIELDS;
-#[allow(unused_imports)]
-pub(crate) use self::formats::parquet::ParquetRows;
+pub(crate) use self::formats::parquet::{OTHER_FIELDS, ParquetRows};
 pub use self::join::load_labels;
 pub use self::options::{Labels, Options, UNTYPED};
 pub use self::records::{Records, records};

@@ -18,8 +18,6 @@ pub(crate) const ONE_COLUMN: char = '\0';
 /// How many rows may stand above a header, as titles do in spreadsheets.
 pub(crate) const HEADER_WITHIN: usize = 10;
 
-pub(crate) use DelimitedRows as Rows;
-
 pub(crate) struct DelimitedRows {
     pub source: TextFile,
     pub delimiter: char,
