@@ -8,7 +8,8 @@ use std::{
 
 use anyhow::{Context, Result};
 
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(25);
+/// For silence, not for a whole transfer: a large file may take as long as it needs.
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -38,9 +39,7 @@ impl Settings {
         let answer_timeout = text("HF_HUB_DOWNLOAD_TIMEOUT")
             .and_then(|seconds| seconds.parse::<u32>().ok())
             .filter(|&seconds| seconds > 0)
-            .map_or(ANSWER_TIMEOUT, |seconds| {
-                Duration::from_secs(seconds.into())
-            });
+            .map_or(TIMEOUT, |seconds| Duration::from_secs(seconds.into()));
         let endpoint = text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         Ok(Self {
             endpoint: endpoint.trim_end_matches('/').into(),
@@ -48,7 +47,7 @@ impl Settings {
             token: token(home.as_deref()).filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
             offline: is_on("HF_HUB_OFFLINE"),
             answer_timeout,
-            stall_timeout: answer_timeout.min(ANSWER_TIMEOUT),
+            stall_timeout: answer_timeout.min(TIMEOUT),
             retry_pause: Duration::from_secs(1),
         })
     }
