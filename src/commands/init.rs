@@ -59,6 +59,9 @@ pub fn init(arguments: Init) -> Result<()> {
         made.sentences,
         counts.join(", ")
     );
+    for line in made.matches.preview() {
+        tracing::info!("{line}");
+    }
     if options.dev.is_none() && options.test.is_none() {
         tracing::info!("without --dev or --test, accuracy is unmeasured");
     }

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use dsner::{Error, Project, Tagger, is_model_folder};
-use dsner_corpus::matcher::Linker;
-use dsner_stages::tag::tag_stream;
 
 use super::common::{Cache, Hardware};
 use super::reading::{Labelling, open};
@@ -57,12 +55,7 @@ impl Tag {
 
 pub fn by_model(arguments: Tag) -> Result<()> {
     let (records, mut writer) = open(&arguments.file, &arguments.labelling)?;
-    let folder = arguments.model_folder()?;
-    let linker = Linker::load(&folder)?;
-    let tagger = Tagger::load(folder, arguments.hardware.device)?;
-    tag_stream(tagger.model(), records, |record, tagged| {
-        let links = linker.link_spans(&record.tokens(), &tagged.spans);
-        writer.write_linked(record, &tagged.spans, Some(&tagged.scores), &links)
-    })?;
+    Tagger::load(arguments.model_folder()?, arguments.hardware.device)?
+        .tag_into(records, &mut writer)?;
     writer.finish()
 }

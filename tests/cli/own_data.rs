@@ -120,13 +120,13 @@ fn tag_agrees_with_evaluate_in_every_output_format_and_as_a_stage() {
 }
 
 #[test]
-fn match_is_case_sensitive_unless_told_otherwise() {
+fn match_takes_the_case_rule_that_it_is_told() {
     let lab = Lab::new();
     lab.write("bays.txt", "zorn bay\n");
     lab.write("people.txt", "Ines\n");
     lab.write("text.txt", "İyi Zorn Bay\n");
     assert_eq!(
-        lab.json("match --dict LOC=bays.txt text.txt")["spans"],
+        lab.json("match --dict LOC=bays.txt --case sensitive text.txt")["spans"],
         json!([])
     );
     assert_eq!(

@@ -1,16 +1,23 @@
 //! A trained model that labels text.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use dsner_corpus::Record;
+use dsner_corpus::{Record, matcher::Linker, read::Records, write::Writer};
 use dsner_device::{Compute, Device, Precision, catch_out_of_memory};
 use dsner_engine::PROJECT_FILE;
-use dsner_stages::{Tagged, tag::tag_records};
+use dsner_stages::{
+    Tagged,
+    tag::{tag_records, tag_stream},
+};
 use serde::Serialize;
 
-pub struct Tagger(dsner_stages::Tagger);
+pub struct Tagger {
+    model: dsner_stages::Tagger,
+    linker: Linker,
+}
 
 /// A span, with the fields that `dsner tag` writes. Offsets count code points; `end` is exclusive.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,6 +27,12 @@ pub struct Entity {
     pub label: String,
     pub text: String,
     pub score: f32,
+    /// The vocabulary's id, where one is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// How near the text is to a name of that id, from 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id_score: Option<f32>,
 }
 
 /// Whether `path` is an exported model rather than a pipeline.
@@ -39,12 +52,16 @@ impl Tagger {
     /// `folder` is an exported model, such as [`Project::model`](crate::Project::model) gives.
     pub fn load(folder: impl AsRef<Path>, device: Device) -> Result<Self> {
         let compute = Compute::new(device, Precision::Auto)?;
-        catch_out_of_memory(|| dsner_stages::Tagger::load(folder.as_ref(), compute)).map(Self)
+        let folder = folder.as_ref();
+        Ok(Self {
+            model: catch_out_of_memory(|| dsner_stages::Tagger::load(folder, compute))?,
+            linker: Linker::load(folder)?,
+        })
     }
 
     /// The entity types that it finds.
     pub fn types(&self) -> &[String] {
-        self.0.types()
+        self.model.types()
     }
 
     /// The entities of each text, which may be of any length.
@@ -53,24 +70,36 @@ impl Tagger {
             .iter()
             .map(|text| Ok(Record::from_text(text.as_ref())));
         let mut all = Vec::new();
-        let collect = |record: &Record, Tagged { spans, scores }| {
-            let found = spans.iter().zip(record.char_ranges(&spans)).zip(scores);
-            let entities = found.map(|((span, chars), score)| Entity {
+        let collect = |record: &Record, Tagged { spans, scores }: Tagged| {
+            let links = self.linker.link_spans(&record.tokens(), &spans);
+            let found = spans
+                .iter()
+                .zip(record.char_ranges(&spans))
+                .zip(scores)
+                .zip(links);
+            let entities = found.map(|(((span, chars), score), link)| Entity {
                 start: chars.start,
                 end: chars.end,
                 label: span.label.clone(),
                 text: record.byte_range(span).of(&record.text).to_owned(),
                 score,
+                id_score: link.as_ref().map(|link| link.score),
+                id: link.map(|link| link.id),
             });
             all.push(entities.collect());
             Ok(())
         };
-        catch_out_of_memory(|| tag_records(&self.0, records, collect))?;
+        catch_out_of_memory(|| tag_records(&self.model, records, collect))?;
         Ok(all)
     }
 
-    /// For the functions of [`dsner_stages::tag`], which label a stream of records in constant memory.
-    pub fn model(&self) -> &dsner_stages::Tagger {
-        &self.0
+    /// Labels `records` in constant memory, as `dsner tag` does. The caller finishes `writer`.
+    pub fn tag_into(&self, records: Records, writer: &mut Writer<impl Write + Send>) -> Result<()> {
+        catch_out_of_memory(|| {
+            tag_stream(&self.model, records, |record, tagged| {
+                let links = self.linker.link_spans(&record.tokens(), &tagged.spans);
+                writer.write_linked(record, &tagged.spans, Some(&tagged.scores), &links)
+            })
+        })
     }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use dsner_corpus::TagSet;
 use dsner_corpus::dictionary::Dictionary;
-use dsner_corpus::matcher::{Case, Matcher, Report};
+use dsner_corpus::matcher::{Case, Matcher, Report, Variant};
 use dsner_corpus::read::{self, Labels, Options, Split};
 use dsner_corpus::types::reconcile;
 use dsner_engine::PROJECT_FILE;
@@ -54,9 +54,14 @@ pub fn init(options: &InitOptions) -> Result<Initialised> {
     }
 
     let (train, text) = read_text(options)?;
-    let mut matcher = Matcher::new(Dictionary::load(&options.dictionaries)?, Case::Auto);
+    let mut matcher = Matcher::with_variants(
+        Dictionary::load(&options.dictionaries)?,
+        Case::Auto,
+        Variant::DEFAULT,
+    );
     matcher.learn_case(&text.sentences);
-    let (_, matches) = matcher.label(&text.sentences);
+    let found = matcher.find_all(&text.sentences, &text.documents);
+    let matches = matcher.report(&text.sentences, &found);
     matches.ensure_matches()?;
 
     let check = |file| check_labelled(file, &options.reading, &text, &matcher.types());
