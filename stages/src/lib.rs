@@ -4,6 +4,7 @@
 mod audit;
 mod compare;
 mod corpus;
+mod data;
 mod denoise;
 mod evaluate;
 mod export;
@@ -43,20 +44,4 @@ pub fn registry() -> Registry {
         .with::<mentions::Mentions>()
         .with::<mentions::MeanTeacher>()
         .with::<mentions::EvaluateTypes>()
-}
-
-/// The types of the data that passes between stages.
-mod data {
-    pub const TEXT: &str = "text";
-    pub const LABELS: &str = "labels";
-    pub const ENTRIES: &str = "entries";
-    pub const PIECES: &str = "pieces";
-    pub const MODEL: &str = "model";
-    pub const TAGGER: &str = "tagger";
-    pub const LOG: &str = "log";
-    pub const MENTIONS: &str = "mentions";
-    pub const PREDICTIONS: &str = "predictions";
-    pub const TYPES: &str = "types";
-    pub const SCORES: &str = "scores";
-    pub const TABLE: &str = "table";
 }

@@ -3,8 +3,10 @@
 mod card;
 mod choice;
 
+use std::fs;
+
 use anyhow::Result;
-use dsner_corpus::table::Table;
+use dsner_corpus::{dictionary::Dictionary, matcher::Linker, table::Table};
 use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
 use dsner_nn::{DECODER_FILE, MODEL_FILES, Model, Tagger};
@@ -43,6 +45,7 @@ impl Kind for Export {
             Input::list("models", data::MODEL),
             Input::optional("dev", data::PIECES),
             Input::optional("dev_labels", data::LABELS),
+            Input::optional("linker", data::LINKER),
         ]
     }
 
@@ -50,7 +53,7 @@ impl Kind for Export {
         vec![Output::root(
             "model",
             data::TAGGER,
-            &[&MODEL_FILES[..], &[DECODER_FILE]].concat(),
+            &[&MODEL_FILES[..], &[DECODER_FILE, Linker::FILE]].concat(),
         )]
     }
 
@@ -92,6 +95,11 @@ impl Kind for Export {
             summary = summary.score("dev F1", fit.f1);
         }
         tagger.save(job.dir())?;
+        let vocabulary = job.dir().join(Linker::FILE);
+        match job.optional_input("linker") {
+            Some(linker) => fs::copy(linker, vocabulary).map(drop)?,
+            None => Linker::write(&Dictionary::new(), Linker::THRESHOLD, vocabulary)?,
+        }
         card::write(job.dir(), &tagger, fits.get(best))?;
         Ok(summary)
     }

@@ -16,7 +16,7 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 FOLDER = Path(__file__).parent
 DECODER = json.loads((FOLDER / "dsner.json").read_text())["decoder"]
 TOKENIZER = AutoTokenizer.from_pretrained(FOLDER)
-MODEL = AutoModelForTokenClassification.from_pretrained(FOLDER).eval()
+MODEL = AutoModelForTokenClassification.from_pretrained(FOLDER).eval().requires_grad_(False)
 TAGS = [MODEL.config.id2label[number] for number in range(MODEL.config.num_labels)]
 # [previous, next]: an I- tag must continue an entity of its type.
 LEGAL = torch.tensor([[new[0] != "I" or old[2:] == new[2:] for new in TAGS] for old in TAGS])
@@ -85,7 +85,6 @@ def viterbi(logits: Any) -> list[int]:
     return path[::-1]
 
 
-@torch.no_grad()
 def tag(text: str) -> list[dict[str, Any]]:
     """The entities of a text of any length. Offsets count code points, as Python's slices do."""
     spans: list[dict[str, Any]] = []
