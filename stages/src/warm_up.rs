@@ -27,12 +27,22 @@ const TRIAL_STEPS: usize = 200;
 /// From this learning rate on, a short warm-up is no excuse for a model that finds nothing.
 const RUINOUS_RATE: f64 = 0.02;
 
-/// Which of the two networks of self-training this is. The tuned defaults make them differ.
+/// Which of the two networks of self-training this is. It decides some of the defaults.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Network {
     A,
     B,
+}
+
+impl Network {
+    /// CENSOR's two encoders, at fixed commits.
+    fn encoder(self) -> &'static str {
+        match self {
+            Self::A => "FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+            Self::B => "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
+        }
+    }
 }
 
 dsner_train::settings! {
@@ -60,6 +70,9 @@ impl WarmUp {
             method: GceSettings::with_defaults(defaults),
             ..Self::default()
         };
+        if let Some(network) = self.network {
+            settings.encoder = FolderOrName::Name(network.encoder().into());
+        }
         if defaults == Defaults::Tuned {
             settings.training.decay = false;
             settings.depth = (self.network == Some(Network::A)).then_some(0.75);
