@@ -69,7 +69,7 @@ pub fn init(arguments: Init) -> Result<()> {
     if made.suggests_multilingual {
         tracing::warn!(
             "the text does not look like English, which is all that the default encoders read; \
-             uncomment the last lines of {file}, or delete it and add --multilingual"
+             uncomment the last two lines of {file}, or delete it and add --multilingual"
         );
     }
     print(format!(

@@ -9,6 +9,10 @@ use crate::lab::Lab;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const FILE: &str = "p/pipeline.toml";
 const INIT: &str = "init p --text train.txt --dict names.tsv";
+const DEFAULT_ENCODERS: &str = r#"
+encoder = "FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b"
+encoder = "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"
+"#;
 
 /// Puts a tiny encoder in the lab's Hub cache under each name that `pipeline` mentions. It has been
 /// trained on the lab's text, as a random one would learn nothing at the default rates.
@@ -58,8 +62,7 @@ fn the_file_trains_as_written_and_each_commented_line_takes_effect() {
     let lab = Lab::new();
     lab.ok(INIT);
     let file = lab.read(FILE);
-    let recipe = fs::read_to_string(format!("{ROOT}/pipelines/recipes/censor.toml"));
-    stock_hub(&lab, &(recipe.unwrap() + &file));
+    stock_hub(&lab, &format!("{DEFAULT_ENCODERS}{file}"));
     assert!(!stderr(&lab, "run p").contains("has no effect"));
     assert_tags(&lab);
 
@@ -74,7 +77,7 @@ fn the_file_trains_as_written_and_each_commented_line_takes_effect() {
     let settings =
         (0..lines.len()).filter(|&at| uncommented(lines[at]).is_some() && !is_header(at));
     let settings: Vec<_> = settings.collect();
-    assert!(settings.len() >= 9, "{file}");
+    assert!(settings.len() >= 7, "{file}");
     for at in settings {
         let with_header = |other| other == at || (other == at - 1 && is_header(other));
         lab.write(FILE, &switch_on(&file, with_header));
@@ -90,6 +93,12 @@ fn the_file_trains_as_written_and_each_commented_line_takes_effect() {
 
     lab.write(FILE, &switch_on(&file, |_| true));
     assert!(lab.ok("run p").contains("test F1"));
+    for stage in ["warm_up_a", "warm_up_b"] {
+        assert!(
+            lab.read(&format!("artifacts/p/{stage}/manifest.json"))
+                .contains("xlm-roberta")
+        );
+    }
     assert_tags(&lab);
 }
 
@@ -136,12 +145,12 @@ fn other_languages_are_noticed_and_get_multilingual_encoders() {
     stock_hub(&lab, &lab.read(FILE));
     lab.ok("run p --set corpus.train=train.txt --until self_train");
 
-    let advice = "[kinds.warm_up]\nencoder = \"FacebookAI/xlm-roberta-base\"\n";
+    // Both stages now have an encoder of their own.
     lab.write(
-        "english/pipeline.toml",
-        &(lab.read("english/pipeline.toml") + advice),
+        FILE,
+        &(lab.read(FILE) + "[kinds.warm_up]\nencoder = \"other\"\n"),
     );
-    assert!(stderr(&lab, "plan english").contains("`encoder` has no effect"));
+    assert!(stderr(&lab, "plan p").contains("`encoder` has no effect"));
 }
 
 #[test]

@@ -9,8 +9,14 @@ use toml::Value;
 
 use super::options::InitOptions;
 
+const ENGLISH: &str = r#"# The default encoders read English. For other languages:
+# [kinds.warm_up]
+# encoder = "FacebookAI/xlm-roberta-base"
+"#;
+
 /// Two different encoders, since the networks learn from each other only where they differ.
-const MULTILINGUAL: &str = r#"[stages.tokenize]
+const MULTILINGUAL: &str = r#"# These encoders read about a hundred languages.
+[stages.tokenize]
 encoder = "FacebookAI/xlm-roberta-base"
 [stages.warm_up_a]
 encoder = "FacebookAI/xlm-roberta-base"
@@ -60,23 +66,16 @@ pub(super) fn fill(options: &InitOptions, corpus: &Corpus) -> Result<String> {
         writeln!(dictionaries, "  {{ file = {file}{label} }},")?;
     }
     dictionaries += "]";
-    let encoders = if options.multilingual {
-        format!("# These encoders read about a hundred languages.\n{MULTILINGUAL}")
-    } else {
-        let commented: String = MULTILINGUAL
-            .lines()
-            .flat_map(|line| ["# ", line, "\n"])
-            .collect();
-        format!(
-            "# The default encoders read English. For other languages, use all of these:\n{commented}"
-        )
-    };
     Ok(format!(
         include_str!("pipeline.toml.in"),
         name = Value::from(folder.pipeline_name()),
         corpus = lines,
         dictionaries = dictionaries,
-        encoders = encoders,
+        encoders = if options.multilingual {
+            MULTILINGUAL
+        } else {
+            ENGLISH
+        },
     ))
 }
 
