@@ -1,6 +1,6 @@
 //! Stands in for `avx512` on other architectures and systems.
 
-use crate::{Shape, Stack};
+use crate::stack::{Shape, Stack};
 
 #[derive(Clone, Copy)]
 pub enum Kernels {}

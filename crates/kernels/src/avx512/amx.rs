@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use super::{matrix::Block, multiplier::Sums};
+use super::{matrix::Block, row::Sums};
 
 fn are_usable() -> bool {
     const BF16_AND_TILE: u32 = 1 << 22 | 1 << 24;

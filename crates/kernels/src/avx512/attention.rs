@@ -5,10 +5,13 @@ use std::{f32::consts::LOG2_E, ops::Range};
 use super::{
     factor,
     matrix::{Block, Line, Matrix},
-    multiplier::{Multiplier, Sums},
-    row::Row,
+    multiplier::Multiplier,
+    row::{Row, Sums},
 };
-use crate::{SIDE, parallel, reaches};
+use crate::{
+    parallel,
+    stack::{SIDE, reaches},
+};
 
 const QUERY: usize = 0;
 const KEY: usize = 1;

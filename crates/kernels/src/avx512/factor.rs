@@ -3,7 +3,7 @@
 use std::{arch::x86_64::*, mem::transmute};
 
 use super::matrix::{Block, Line};
-use crate::SIDE;
+use crate::stack::SIDE;
 
 /// A right-hand factor, from its rows. The instructions want each two of them interleaved.
 #[inline]

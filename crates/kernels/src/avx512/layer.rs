@@ -7,7 +7,10 @@ use super::{
     product::{Factor, product, weight_gradients},
     row::Row,
 };
-use crate::{Masks, SIDE, Stack, parallel};
+use crate::{
+    parallel,
+    stack::{Masks, SIDE, Stack},
+};
 
 #[derive(Clone, Copy)]
 struct Linear<'a> {

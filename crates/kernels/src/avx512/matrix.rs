@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::HashMap, mem, ops::Range, slice::ChunksMut};
 
-use crate::{SIDE, parallel};
+use crate::{parallel, stack::SIDE};
 
 pub type Line = [u16; SIDE];
 

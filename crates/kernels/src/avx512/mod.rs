@@ -19,7 +19,7 @@ use self::{
     layer::{Layer, Saved},
     matrix::Matrix,
 };
-use crate::{SIDE, Shape, Stack};
+use crate::stack::{SIDE, Shape, Stack};
 
 /// Proof that the processor has AVX-512 with bf16.
 #[derive(Clone, Copy)]

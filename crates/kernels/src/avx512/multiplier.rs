@@ -1,10 +1,11 @@
 //! Products of blocks, on the matrix unit where there is one, and otherwise in vector registers.
 
-use super::{amx::Tiles, matrix::Block, row::Row};
-use crate::SIDE;
-
-/// A block of products, in fp32.
-pub type Sums = [Row; SIDE];
+use super::{
+    amx::Tiles,
+    matrix::Block,
+    row::{Row, Sums},
+};
+use crate::stack::SIDE;
 
 /// The rows summed at once. Their 16 registers hide the instruction's latency.
 const ROWS: usize = 8;

@@ -4,7 +4,7 @@ use super::{
     matrix::{Block, Line, Matrix},
     row::Row,
 };
-use crate::{SIDE, parallel};
+use crate::{parallel, stack::SIDE};
 
 #[derive(Clone, Copy)]
 pub struct Norm<'a> {

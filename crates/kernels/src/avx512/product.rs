@@ -5,10 +5,10 @@ use std::{arch::x86_64::*, ops::Range};
 use super::{
     factor,
     matrix::{Line, Matrix, Strip},
-    multiplier::{Multiplier, Sums},
-    row::Row,
+    multiplier::Multiplier,
+    row::{Row, Sums},
 };
-use crate::{SIDE, parallel};
+use crate::{parallel, stack::SIDE};
 
 /// The blocks of the right factor that a thread holds in its second-level cache.
 const HELD: usize = 192;

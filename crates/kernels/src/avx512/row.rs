@@ -8,6 +8,10 @@ use std::{
 };
 
 use super::matrix::Line;
+use crate::stack::SIDE;
+
+/// A block of products, in fp32.
+pub type Sums = [Row; SIDE];
 
 /// 32 numbers. Only code with AVX-512 can make one, so holding one proves that the processor has it.
 #[derive(Clone, Copy)]
