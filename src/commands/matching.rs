@@ -5,12 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use dsner::{ChildCommand, Device, Project, RunSettings};
 use dsner_corpus::{
-    Record,
-    dictionary::{Dictionary, DictionaryFile, Meaning},
+    dictionary::DictionaryFile,
     matcher::{Case, Linker, Matcher, Rules, Variant},
 };
 use dsner_engine::Error;
@@ -77,7 +76,8 @@ pub fn by_dictionary(mut arguments: Match) -> Result<()> {
         ));
     };
     let lists = arguments.dict.iter().map(|list| list.parse());
-    let lists: Vec<DictionaryFile> = lists.collect::<Result<_, _>>()?;
+    let lists: Result<Vec<DictionaryFile>> = lists.collect();
+    let lists = lists.map_err(|error| Error::Usage(format!("--dict: {error:#}")))?;
     let paths = lists.iter().map(|list| &list.path).chain(&arguments.never);
     let paths: Vec<PathBuf> = paths.cloned().collect();
     let open = || open_without(&file, &arguments.labelling, &paths);
@@ -85,7 +85,7 @@ pub fn by_dictionary(mut arguments: Match) -> Result<()> {
 
     let mut linker = match &arguments.pipeline {
         Some(pipeline) => arguments.of_pipeline(pipeline)?,
-        None => arguments.of_lists(&lists)?,
+        None => dsner::matcher(&lists, &arguments.never, &arguments.rules())?,
     };
     warn_of_conflicts(linker.matcher());
     // As in training, the text shows which types are common nouns. A pipe cannot be read twice, so
@@ -100,14 +100,14 @@ pub fn by_dictionary(mut arguments: Match) -> Result<()> {
                 .flat_map(|(records, _)| records)
                 .flatten()
             {
-                learn_case(linker.matcher_mut(), &record);
+                linker.matcher_mut().learn_case_from(&record);
             }
         });
     }
     for record in records {
         let record = record?;
         if learns && reads_once {
-            learn_case(linker.matcher_mut(), &record);
+            linker.matcher_mut().learn_case_from(&record);
         }
         let spans = linker.matcher().spans_in_record(&record);
         writer.write_linked(
@@ -129,12 +129,8 @@ impl Match {
         }
     }
 
-    fn of_lists(&self, lists: &[DictionaryFile]) -> Result<Linker> {
-        let mut dictionary = Dictionary::load(lists)?;
-        for path in &self.never {
-            dictionary.add_file(path, Some(Meaning::Never))?;
-        }
-        let rules = Rules {
+    fn rules(&self) -> Rules {
+        Rules {
             case: self.case(),
             variants: self
                 .variants
@@ -142,43 +138,15 @@ impl Match {
                 .unwrap_or(Variant::DEFAULT)
                 .to_vec(),
             link_threshold: Linker::THRESHOLD,
-        };
-        Ok(rules.apply_to(dictionary))
-    }
-
-    /// What the pipeline's `match` stage stored, so that nothing can differ from training.
-    fn of_pipeline(&self, pipeline: &Path) -> Result<Linker> {
-        const STAGE: &str = "match";
-        let project = Project::open(pipeline, &self.cache.settings(&self.set))?;
-        if !project
-            .result(STAGE)
-            .is_ok_and(|result| Linker::is_stored_in(&result.path))
-        {
-            let settings = RunSettings {
-                device: Device::Cpu,
-                until: Some(STAGE.into()),
-                ..RunSettings::new(ChildCommand::new(env::current_exe()?, ["stage"]))
-            };
-            project.run(&settings)?.check()?;
         }
-        let linker = Linker::restore(&project.result(STAGE)?.path)?;
-        ensure!(
-            !linker.matcher().types().is_empty(),
-            "{} has no dictionaries: its labels were made elsewhere",
-            pipeline.display()
-        );
-        Ok(linker)
     }
-}
 
-fn learn_case(matcher: &mut Matcher, record: &Record) {
-    let words = record.tokens();
-    let sentences: Vec<_> = record
-        .sentences()
-        .into_iter()
-        .map(|range| &words[range])
-        .collect();
-    matcher.learn_case(&sentences);
+    fn of_pipeline(&self, pipeline: &Path) -> Result<Linker> {
+        Project::open(pipeline, &self.cache.settings(&self.set))?.matcher(RunSettings {
+            device: Device::Cpu,
+            ..RunSettings::new(ChildCommand::new(env::current_exe()?, ["stage"]))
+        })
+    }
 }
 
 fn warn_of_conflicts(matcher: &Matcher) {

@@ -2,6 +2,7 @@
 
 pub const TEXT: &str = "text";
 pub const LABELS: &str = "labels";
+pub const NAMES: &str = "names";
 pub const ENTRIES: &str = "entries";
 pub const LINKER: &str = "linker";
 pub const PIECES: &str = "pieces";

@@ -110,15 +110,23 @@ impl Kind for Evaluate {
                 at,
             )
         };
-        let baseline = |path| -> Result<Scores> {
+        let baseline = |path| -> Result<Option<Scores>> {
+            // A pipeline without a dictionary has no labels here.
+            if dsner_corpus::store::read_labels(path)?.is_empty() {
+                return Ok(None);
+            }
             let (_, mut matched) = read_labelled(job.input("text")?, path)?;
             Renames::new(types, labels::tag_set(&matched).types()).apply(&mut matched);
-            Ok(strict(&spans(&matched), 0..text.len()))
+            Ok(Some(strict(&spans(&matched), 0..text.len())))
         };
         let metrics = Metrics {
             strict: strict(&predicted, 0..text.len()),
             papers: papers(0..text.len()),
-            dictionary: job.optional_input("baseline").map(baseline).transpose()?,
+            dictionary: job
+                .optional_input("baseline")
+                .map(baseline)
+                .transpose()?
+                .flatten(),
         };
 
         fs::write(

@@ -20,6 +20,7 @@ mod synonyms;
 pub mod tag;
 mod tokenize;
 mod training;
+mod vocabulary;
 mod warm_up;
 
 use dsner_engine::Registry;
@@ -30,6 +31,7 @@ pub use forecast::forecast;
 pub fn registry() -> Registry {
     Registry::new()
         .with::<corpus::Corpus>()
+        .with::<vocabulary::Vocabulary>()
         .with::<matching::Match>()
         .with::<denoise::Denoise>()
         .with::<tokenize::Tokenize>()

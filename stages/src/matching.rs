@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use dsner_corpus::{
     Span, WordLabel,
-    dictionary::{Dictionary, Meaning},
+    dictionary::{Dictionary, DictionaryFile, Meaning},
     labels,
     matcher::{self, Case, Linker, Matcher, Report, Rules, Variant},
     read::Labels,
@@ -17,18 +17,15 @@ use dsner_corpus::{
     tags::OUTSIDE,
     types::Renames,
 };
-use dsner_engine::{File, Input, Job, Kind, Output, Problems, Summary};
+use dsner_engine::{Facts, File, Host, Input, Job, Kind, Output, Problems, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    data,
-    source::{DataFile, data_files},
-};
+use crate::{data, source::DataFile, vocabulary};
 
 #[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Match {
-    dictionaries: Vec<NameList>,
+    dictionaries: Vec<DictionaryFile<File>>,
     /// Lists of names never to match.
     never: Vec<File>,
     /// Lists of names whose type is not known.
@@ -56,14 +53,6 @@ impl Default for Match {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct NameList {
-    file: File,
-    #[serde(rename = "type")]
-    label: Option<String>,
-}
-
 /// Which source decides a word that both label.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,14 +63,9 @@ enum Preference {
 
 impl Match {
     fn dictionary(&self, job: &Job) -> Result<Dictionary> {
-        let mut dictionary = Dictionary::new();
-        for list in &self.dictionaries {
-            add_lists(
-                &mut dictionary,
-                job,
-                std::slice::from_ref(&list.file),
-                list.label.as_deref().map(Meaning::Type),
-            )?;
+        let mut dictionary = vocabulary::load(job, &self.dictionaries)?;
+        for names in job.input_list("vocabularies") {
+            dictionary.add_stored(names)?;
         }
         add_lists(&mut dictionary, job, &self.never, Some(Meaning::Never))?;
         add_lists(&mut dictionary, job, &self.unknown, Some(Meaning::Unknown))?;
@@ -92,12 +76,12 @@ impl Match {
     fn feedback(&self, job: &Job, banned: &Dictionary) -> Result<Table> {
         let mut added = Dictionary::new();
         for list in &self.dictionaries {
-            for path in data_files(job, &list.file, None)? {
+            for path in vocabulary::paths(job, list)? {
                 if path
                     .file_name()
                     .is_some_and(|name| name.to_string_lossy().starts_with("additions"))
                 {
-                    added.add_file(path, list.label.as_deref().map(Meaning::Type))?;
+                    added.add_files(&[path], list)?;
                 }
             }
         }
@@ -190,7 +174,7 @@ impl Match {
 
 impl Kind for Match {
     const NAME: &'static str = "match";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn check(&self, problems: &mut Problems) {
         problems.range("link_threshold", self.link_threshold, 0.0..=1.0);
@@ -200,25 +184,31 @@ impl Kind for Match {
         vec![
             Input::one("text", data::TEXT),
             Input::optional_list("matches", data::LABELS),
+            Input::optional_list("vocabularies", data::NAMES),
             Input::optional("test_text", data::TEXT),
         ]
     }
 
     fn outputs(&self) -> Vec<Output> {
-        let mut outputs = vec![
-            Output::new("labels", data::LABELS, "labels.parquet").from(&["text", "matches"]),
-            Output::new("entries", data::ENTRIES, "entries.parquet").from(&["text"]),
-            Output::new("linker", "linker", Linker::FILE).from(&[]),
+        let from_names =
+            |output: Output, inputs: &[&str]| output.from(&[inputs, &["vocabularies"]].concat());
+        vec![
+            from_names(
+                Output::new("labels", data::LABELS, "labels.parquet"),
+                &["text", "matches"],
+            ),
+            from_names(
+                Output::new("entries", data::ENTRIES, "entries.parquet"),
+                &["text"],
+            ),
+            from_names(Output::new("linker", data::LINKER, Linker::FILE), &[]),
             Output::new("feedback", data::TABLE, "feedback.parquet").from(&[]),
-        ];
-        if !self.dictionaries.is_empty() {
-            outputs.push(Output::new(
-                "test_labels",
-                data::LABELS,
-                "test_labels.parquet",
-            ));
-        }
-        outputs
+            Output::new("test_labels", data::LABELS, "test_labels.parquet"),
+        ]
+    }
+
+    fn facts(&self, _: &Host) -> Result<Facts> {
+        vocabulary::files_beside(&self.dictionaries)
     }
 
     fn run(&self, job: &Job) -> Result<Summary> {
@@ -228,8 +218,10 @@ impl Kind for Match {
             .iter()
             .map(read_labels)
             .collect::<Result<_>>()?;
+        let has_names =
+            !(self.dictionaries.is_empty() && job.input_list("vocabularies").is_empty());
         ensure!(
-            !(sources.is_empty() && self.dictionaries.is_empty()),
+            has_names || !sources.is_empty(),
             "there is nothing to label the text with: set `dictionaries`, or give the corpus `distant` labels"
         );
         let mut banned = Dictionary::new();
@@ -249,10 +241,10 @@ impl Kind for Match {
         let documents = read_documents(job.input("text")?)?;
         let matches = linker.matcher().find_all(&text, &documents);
         let report = linker.matcher().report(&text, &matches);
-        if !self.dictionaries.is_empty() {
+        if has_names {
             report.ensure_matches()?;
-            label_test_text(job, linker.matcher())?;
         }
+        label_test_text(job, linker.matcher())?;
         let matched = matcher::to_labels(&text, &matches);
         match self.prefer {
             Preference::Dictionaries => sources.insert(0, matched),
@@ -295,16 +287,23 @@ fn add_lists(
     meaning: Option<Meaning>,
 ) -> Result<()> {
     for file in files {
-        for path in data_files(job, file, None)? {
+        for path in vocabulary::paths(
+            job,
+            &DictionaryFile::<()>::default().with_path(file.clone()),
+        )? {
             dictionary.add_file(path, meaning)?;
         }
     }
     Ok(())
 }
 
-/// The dictionary's own labels for the test set, which the model is compared with.
+/// The dictionary's own labels for the test set, which the model is compared with. Without a
+/// dictionary the table has no rows.
 fn label_test_text(job: &Job, matcher: &Matcher) -> Result<()> {
-    let (text, documents) = match job.optional_input("test_text") {
+    let (text, documents) = match job
+        .optional_input("test_text")
+        .filter(|_| !matcher.types().is_empty())
+    {
         Some(path) => (read_text(path)?, read_documents(path)?),
         None => Default::default(),
     };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, NAMES};
 
 /// Each span of JSON Lines as `text/TYPE`, with `=ID` where it has one.
 fn spans(output: &str) -> Vec<String> {
@@ -44,4 +44,53 @@ fn match_gives_what_the_pipeline_matches() {
     let banned = lab.ok("match --pipeline p --set match.never=['never.txt'] new.txt");
     assert_eq!(spans(&banned), ["ormol2/Drug"]);
     lab.fails("match --pipeline p --dict Drug.txt new.txt", 2, &["--dict"]);
+}
+
+#[test]
+fn a_vocabulary_is_read_once_and_its_ids_reach_the_tagger() {
+    let lab = Lab::new();
+    let term = |(id, line): (usize, &str)| {
+        let (name, label) = line.split_once('\t').unwrap();
+        format!("[Term]\nid: X:{id}\nname: {name}\nis_a: X:{label}\n")
+    };
+    lab.write(
+        "names.obo",
+        &NAMES.lines().enumerate().map(term).collect::<String>(),
+    );
+    lab.edit(
+        "tiny.toml",
+        "dictionaries = [\"names.tsv\"]",
+        r#"inputs.vocabularies = ["vocabulary.names"]
+        [stages.vocabulary]
+        kind = "vocabulary"
+        dictionaries = [{ file = "names.obo", types = { PER = ["X:PER"], LOC = ["X:LOC"] } }]"#,
+    );
+    lab.write("new.txt", "Ana Velm sailed to Orm .\n");
+    lab.run("");
+    assert!(lab.metrics()["dictionary"].is_object());
+    assert_eq!(
+        spans(&lab.ok("tag tiny.toml new.txt")),
+        ["Ana Velm/PER=X:0", "Orm/LOC=X:5"]
+    );
+    assert_eq!(
+        lab.column::<Option<String>>("match/entries.parquet", "id")[0].as_deref(),
+        Some("X:0")
+    );
+
+    lab.edit("names.obo", "id: X:0", "id: X:ana");
+    let rerun = lab.run("");
+    assert!(
+        rerun.contains("export") && !rerun.contains("warm_up") && !rerun.contains("self_train"),
+        "{rerun}"
+    );
+    assert_eq!(
+        spans(&lab.ok("tag tiny.toml new.txt"))[0],
+        "Ana Velm/PER=X:ana"
+    );
+
+    lab.write("never.txt", "Orm\n");
+    assert_eq!(
+        lab.run("--until match --set match.never=['never.txt']"),
+        "match"
+    );
 }

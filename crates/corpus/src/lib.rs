@@ -22,5 +22,5 @@ pub mod write;
 
 pub use record::{Fields, Place, Record};
 pub use span::{ByteRange, CharRange, Link, Span};
-pub use store::WordLabel;
+pub use tags::WordLabel;
 pub use tagset::TagSet;

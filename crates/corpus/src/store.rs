@@ -8,14 +8,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::WordLabel;
 use crate::read::Split;
 use crate::table::{FromColumn, Table};
 
 /// The key of the metadata that [`is_running_text`] reads.
 pub const RUNNING_TEXT: &str = "dsner.running_text";
-
-/// A word's IOB2 tag. `None` means unknown: it is trained as neither an entity nor `O`.
-pub type WordLabel = Option<String>;
 
 /// The text of a split. What is usual is left out: `document` where each sentence is one, and the
 /// mark of running text where the words were given.

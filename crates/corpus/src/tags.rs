@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::Span;
 
+/// A word's IOB2 tag. `None` means unknown: it is trained as neither an entity nor `O`.
+pub type WordLabel = Option<String>;
+
 /// The tag of a word outside every entity.
 pub const OUTSIDE: &str = "O";
 

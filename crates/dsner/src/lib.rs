@@ -9,6 +9,7 @@
 //! | `init` | [`init()`] |
 //! | `run`, `plan`, `runs` | [`Project`] |
 //! | `audit` | [`Project::audit`] |
+//! | `match` | [`matcher`], [`Project::matcher`] |
 //! | `tag` | [`Project::model`], [`Tagger`] |
 //! | `score` | [`score`] |
 //! | `gc` | [`gc`] |
@@ -16,6 +17,7 @@
 mod audit;
 mod builtins;
 mod init;
+mod matching;
 mod project;
 mod storage;
 mod tagger;
@@ -26,6 +28,7 @@ pub use dsner_corpus::score;
 pub use dsner_device::Device;
 pub use dsner_engine::{ChildCommand, Error, Executor, Stop};
 pub use init::{InitOptions, Initialised, LabelledFile, init};
+pub use matching::matcher;
 pub use project::{Project, RunSettings, execute_stage};
 pub use storage::{Settings, gc};
 pub use tagger::{Entity, Tagger, is_model_folder};

@@ -51,7 +51,7 @@ impl Dictionary {
 
     /// Adds the entries that [`Dictionary::write`] stored.
     pub fn add_stored(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        Table::each_part(path, None, |table| self.add_rows(&table))
+        Table::each_part(path, None, |table| self.add_rows(table))
     }
 
     pub(crate) fn add_rows(&mut self, table: &Table) -> Result<()> {

@@ -139,6 +139,14 @@ impl Matcher {
         self.common_nouns = common_nouns(&self.tallies);
     }
 
+    /// As [`Matcher::learn_case`], from one more record of a text.
+    pub fn learn_case_from(&mut self, record: &Record) {
+        let words = record.tokens();
+        for sentence in record.sentences() {
+            self.learn_case(&[&words[sentence]]);
+        }
+    }
+
     /// The dictionary's types, sorted.
     pub fn types(&self) -> Vec<String> {
         let mut types = self.types.clone();

@@ -216,8 +216,10 @@ impl Nearest {
         candidates.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let has_number = words.iter().any(|text| is_number(text));
         let odds = |&(_, concept, covered): &(f32, Concept, f32)| {
+            // One word of a longer name, such as `failure`, is too little to go by.
             let shares = self.names[concept as usize]
                 .iter()
+                .filter(|name| words.len() > 1 || name.len() == 1)
                 .map(|name| self.share(name, &in_mention, has_number));
             let share = shares.flatten().reduce(f32::max)?;
             Some((

@@ -55,7 +55,7 @@ impl Linker {
                     .first()
                     .copied()
                     .unwrap_or(threshold);
-                dictionary.add_rows(&table)
+                dictionary.add_rows(table)
             })?;
         }
         let matcher = Matcher::with_variants(dictionary, Case::Ignore, Variant::ALL);

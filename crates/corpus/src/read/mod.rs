@@ -14,7 +14,7 @@ mod join;
 pub(crate) mod json;
 mod offsets;
 mod options;
-mod python;
+pub(crate) mod python;
 mod records;
 pub(crate) mod rows;
 mod split;

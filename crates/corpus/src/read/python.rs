@@ -4,7 +4,7 @@ use std::str::Chars;
 
 /// The JSON text for a Python or NumPy literal, in which `NaN` and `Infinity` become null. What is
 /// no literal gives `None`, or text that is not JSON.
-pub(super) fn to_json(python: &str) -> Option<String> {
+pub(crate) fn to_json(python: &str) -> Option<String> {
     let (mut json, mut chars) = (String::new(), python.chars());
     loop {
         let rest = chars.as_str().trim_start();

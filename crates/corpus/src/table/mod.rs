@@ -4,6 +4,7 @@
 
 pub mod parts;
 mod rows;
+mod schema;
 mod value;
 
 use std::fs::File;
@@ -22,7 +23,7 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-pub(crate) use rows::fields_of;
+pub(crate) use schema::fields_of;
 pub use value::{FromColumn, ToColumn};
 
 /// Raised whenever an older program would misread a table.

@@ -3,16 +3,14 @@
 //! A field may be a number, a boolean, a string, an enum without data, or an `Option` or `Vec` of one.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arrow::datatypes::{DataType, Field, FieldRef};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_arrow::Deserializer;
 use serde_arrow::marrow::view::View;
-use serde_arrow::schema::{SchemaLike, TracingOptions};
 
+use super::schema::{fields_of, nullable};
 use super::{Table, open_named};
 
 impl Table {
@@ -62,30 +60,5 @@ impl Table {
             Ok(())
         })?;
         Ok(rows)
-    }
-}
-
-pub(crate) fn fields_of<'de, T: Deserialize<'de>>() -> Result<Vec<FieldRef>> {
-    let options = TracingOptions::default().enums_without_data_as_strings(true);
-    let traced = Vec::<FieldRef>::from_type::<T>(options)?;
-    Ok(traced.iter().map(stored_field).collect())
-}
-
-fn stored_field(traced: &FieldRef) -> FieldRef {
-    nullable(traced.name(), stored(traced.data_type()))
-}
-
-fn nullable(name: &str, kind: DataType) -> FieldRef {
-    Arc::new(Field::new(name, kind, true))
-}
-
-/// The type that [`Table::with`] gives such values, so that both ways write the same bytes.
-fn stored(traced: &DataType) -> DataType {
-    match traced {
-        kind if kind.is_integer() => DataType::Int64,
-        DataType::Dictionary(..) => DataType::LargeUtf8,
-        DataType::LargeList(item) => DataType::new_list(stored(item.data_type()), true),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(stored_field).collect()),
-        other => other.clone(),
     }
 }

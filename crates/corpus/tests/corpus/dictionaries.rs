@@ -1,22 +1,44 @@
 use anyhow::Result;
 use dsner_corpus::dictionary::{Dictionary, DictionaryFile};
-use dsner_corpus::matcher::{Case, Matcher};
+use dsner_corpus::matcher::{Case, Linker, Matcher};
+use dsner_corpus::{Link, Record, Span};
 
-use crate::matching::found;
 use crate::{Scratch, assert_fails, resaved};
 
-/// What the dictionary `[TYPE=]NAME` with this content finds in `text`.
-fn find(spec: &str, content: impl AsRef<[u8]>, text: &str) -> Result<String> {
+/// Loads the dictionary `[TYPE=]NAME[,KEY=VALUE]...` from a folder that holds `files`.
+pub fn load(spec: &str, files: &[(&str, &[u8])]) -> Result<Dictionary> {
     let scratch = Scratch::new();
-    let DictionaryFile { label, path } = spec.parse()?;
-    let file = DictionaryFile {
-        label,
-        path: scratch.file(path.to_str().unwrap(), content),
-    };
-    Ok(found(
-        &Matcher::new(Dictionary::load(&[file])?, Case::Sensitive),
+    for (name, content) in files {
+        scratch.file(name, content);
+    }
+    let file: DictionaryFile = spec.parse()?;
+    Dictionary::load(&[file.with_path(scratch.path(file.path.to_str().unwrap()))])
+}
+
+/// What that dictionary, a single file with this content, finds in `text`: each `text/TYPE[=ID]`.
+pub fn find(spec: &str, content: impl AsRef<[u8]>, text: &str) -> Result<String> {
+    let name = spec.parse::<DictionaryFile>()?.path;
+    Ok(linked(
+        load(spec, &[(name.to_str().unwrap(), content.as_ref())])?,
         text,
     ))
+}
+
+pub fn linked(dictionary: Dictionary, text: &str) -> String {
+    let linker = Linker::new(Matcher::new(dictionary, Case::Sensitive), 1.0);
+    let record = Record::from_text(text);
+    let spans = linker.matcher().spans_in_record(&record);
+    let links = linker.link_spans(&record.tokens(), &spans);
+    let show = |(span, link): (&Span, Option<Link>)| {
+        let id = link.map(|link| format!("={}", link.id)).unwrap_or_default();
+        format!("{}/{}{id}", record.byte_range(span).of(text), span.label)
+    };
+    spans
+        .iter()
+        .zip(links)
+        .map(show)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 #[test]
@@ -35,6 +57,43 @@ fn a_list_takes_its_type_from_the_file_unless_given() {
 }
 
 #[test]
+fn a_list_may_be_quoted_or_headed() {
+    for content in [
+        "\"Orm\"\n\"Pell, Bay\"\n",
+        "'Orm',\n'Pell, Bay',\n",
+        "name\nOrm\nPell, Bay\n",
+    ] {
+        assert_eq!(
+            find("X=a.txt", content, "name Orm Pell, Bay").unwrap(),
+            "Orm/X; Pell, Bay/X"
+        );
+    }
+    assert_eq!(
+        find("X=a.txt", "ormol\nPell\nOrm\n", "ormol").unwrap(),
+        "ormol/X"
+    );
+}
+
+#[test]
+fn settings_follow_the_path() {
+    let file: DictionaryFile = "a, b.obo,types.X=A:1,A:2,types.X=A:3,separator=,"
+        .parse()
+        .unwrap();
+    assert_eq!(
+        serde_json::json!(file),
+        serde_json::json!({"file": "a, b.obo", "types": {"X": ["A:1", "A:2", "A:3"]}, "separator": ","})
+    );
+    assert_fails(
+        "a.csv,nme_column=x".parse::<DictionaryFile>(),
+        &["nme_column", "name_column"],
+    );
+    assert_fails(
+        find("X=a.csv,languages=en", "Orm\n", ""),
+        &["`languages` does not apply"],
+    );
+}
+
+#[test]
 fn tables_come_in_many_layouts() {
     for (name, content) in [
         ("a.tsv", "Zorn, Inc.\tORG\nVelm\tPER\n"),
@@ -44,7 +103,7 @@ fn tables_come_in_many_layouts() {
         ("a.csv", "Type,Name\nORG,\"Zorn, Inc.\"\n,\nPER,Velm\n"),
         (
             "a.csv",
-            "sep=;\nOur names;;\nid;entity_type;term\n1;ORG;Zorn, Inc.\n2;PER;Velm\n",
+            "sep=;\nOur names;;\nrank;entity_type;term\n1;ORG;Zorn, Inc.\n2;PER;Velm\n",
         ),
         ("a.csv", "word,entity,,\n\"Zorn, Inc.\",ORG,,\nVelm,PER,,\n"),
     ] {
@@ -71,7 +130,7 @@ fn a_table_of_names_alone_is_a_list() {
     );
     assert_eq!(
         find("ORG=a.csv", "id,name\n7,Zorn\n", "name 7 Zorn").unwrap(),
-        "Zorn/ORG"
+        "Zorn/ORG=7"
     );
 }
 
@@ -102,10 +161,6 @@ fn faulty_tables_are_located() {
         &["a.csv:2", "quotes"],
     );
     assert_fails(
-        find("a.csv", "Firma,type\nZorn,ORG\n", ""),
-        &["a.csv:1", "header"],
-    );
-    assert_fails(
         find("a.csv", "Zorn,O\n", ""),
         &["a.csv:1", "cannot be a type"],
     );
@@ -119,7 +174,7 @@ fn spacy_patterns_keep_their_rules_of_case() {
     let text = "Zorn Bay, zorn bay, VELM Mills, velm mills, Ann, ann";
     assert_eq!(
         find("a.jsonl", patterns, text).unwrap(),
-        "Zorn Bay/LOC; VELM Mills/ORG; Ann/PER"
+        "Zorn Bay/LOC=zorn; VELM Mills/ORG; Ann/PER"
     );
     let optional = r#"{"label": "X", "pattern": [{"LOWER": "a", "OP": "?"}]}"#;
     assert_fails(
@@ -151,5 +206,8 @@ fn limits_are_refused_with_the_likely_cause() {
         &["a.txt:1", "100 words"],
     );
     let swapped: String = (0..600).map(|n| format!("LOC,Zorn{n}\n")).collect();
-    assert_fails(find("a.csv", swapped, ""), &["a.csv:501", "swapped"]);
+    assert_fails(
+        find("a.csv", format!("name,type\n{swapped}"), ""),
+        &["a.csv:502", "swapped"],
+    );
 }

@@ -2,17 +2,20 @@
 
 mod columns;
 mod dictionaries;
+mod dictionary_tables;
 mod exports;
 mod files;
 mod fuzz;
 mod labels;
 mod lexical;
+mod linking;
 mod matching;
 mod offsets;
 mod properties;
 mod records;
 mod scoring;
 mod tables;
+mod vocabularies;
 mod writing;
 
 use std::fmt::Debug;

@@ -1,11 +1,15 @@
 use dsner_corpus::dictionary::{Dictionary, Meaning};
-use dsner_corpus::matcher::{Case, Conflict, Matcher};
+use dsner_corpus::matcher::{Case, Conflict, Matcher, Variant};
 use dsner_corpus::{CharRange, Record, Span};
 
 use crate::{assert_fails, words};
 
 /// Entries as `name/TYPE`, where the type `?` is unknown and `!` is never.
 pub fn matcher(entries: &[impl AsRef<str>], case: Case) -> Matcher {
+    Matcher::new(dictionary(entries), case)
+}
+
+fn dictionary(entries: &[impl AsRef<str>]) -> Dictionary {
     let mut dictionary = Dictionary::new();
     for entry in entries {
         let (name, meaning) = match entry.as_ref().rsplit_once('/').unwrap() {
@@ -15,7 +19,7 @@ pub fn matcher(entries: &[impl AsRef<str>], case: Case) -> Matcher {
         };
         dictionary.add(name, meaning).unwrap();
     }
-    Matcher::new(dictionary, case)
+    dictionary
 }
 
 /// The matches in running text, each as `text/TYPE`.
@@ -346,4 +350,80 @@ fn matching_nothing_is_an_error_with_its_likely_cause() {
     );
     assert_fails(check(&["Zorn/LOC", "Zorn/ORG"]), &["several types"]);
     assert_fails(check(&[]), &["no name"]);
+}
+
+fn with_variants(entries: &[&str]) -> Matcher {
+    Matcher::with_variants(dictionary(entries), Case::Auto, Variant::ALL)
+}
+
+#[test]
+fn a_variant_yields_to_a_listed_name() {
+    let entries = [
+        "Pox, Northern, Acute/D",
+        "Pell (Ohio)/LOC",
+        "Orm (river)/LOC",
+        "Orm/PER",
+    ];
+    let text = "Acute Northern Pox, Pell, Orm";
+    assert_eq!(
+        found(&with_variants(&entries), text),
+        "Acute Northern Pox/D; Pell/LOC; Orm/PER"
+    );
+    assert_eq!(exact(&entries, text), "Orm/PER");
+}
+
+#[test]
+fn only_common_nouns_have_plurals() {
+    let matcher = with_variants(&[
+        "cyst/D",
+        "hay allergy/D",
+        "ormosis/D",
+        "William/PER",
+        "aid/D",
+        "aids/X",
+        "rash/D",
+        "rash/!",
+    ]);
+    assert_eq!(
+        found(
+            &matcher,
+            "Cysts, hay allergies, ormoses, Williams, aids, rashes"
+        ),
+        "Cysts/D; hay allergies/D; ormoses/D; aids/X"
+    );
+}
+
+#[test]
+fn an_abbreviation_has_its_type_in_the_document_that_defines_it() {
+    let matcher = with_variants(&[
+        "Orm Flour Mills/ORG",
+        "OFM/LOC",
+        "Pell/LOC",
+        "Hesk Bank/ORG",
+        "HB/!",
+    ]);
+    let text = [
+        "Orm Flour Mills ( OFM ) grew",
+        "OFM sold",
+        "OFM is far",
+        "Bank of Pell ( BP ) , Hesk Bank ( HB )",
+    ]
+    .map(words);
+    let matches = matcher.find_all(&text, &[0, 0, 1, 1]);
+    let labels: Vec<Vec<_>> = matches
+        .iter()
+        .map(|found| found.iter().filter_map(|it| it.label).collect())
+        .collect();
+    assert_eq!(
+        labels,
+        [&["ORG", "ORG"][..], &["ORG"], &["LOC"], &["LOC", "ORG"]]
+    );
+    assert_eq!(
+        matcher.report(&text, &matches).preview()[1..4],
+        [
+            "     2 × OFM (ORG)",
+            "           Orm Flour Mills ( [OFM] ) grew",
+            "           [OFM] sold"
+        ]
+    );
 }
