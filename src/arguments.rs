@@ -48,7 +48,7 @@ pub enum Command {
     Tag(Tag),
     /// Label text by dictionary alone
     #[command(
-        override_usage = "dsner match [OPTIONS] --dict <[TYPE=]PATH>... <FILE>",
+        override_usage = "dsner match [OPTIONS] --dict <[TYPE=]PATH>... <FILE>\n       dsner match [OPTIONS] --pipeline <PIPELINE> <FILE>",
         after_help = "Example:\n  dsner match --dict PER=people.txt --dict names.csv news.txt"
     )]
     Match(Match),
