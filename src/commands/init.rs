@@ -16,8 +16,8 @@ pub struct Init {
     /// The text to learn from: a file, a folder or a glob
     #[arg(long, value_name = "FILE")]
     pub text: PathBuf,
-    /// Name lists: one type each, or tables of name and type
-    #[arg(long, value_name = "[TYPE=]PATH", required = true, num_args = 1..)]
+    /// Name lists, tables or published vocabularies
+    #[arg(long, value_name = "[TYPE=]PATH[,KEY=VALUE]", required = true, num_args = 1..)]
     pub dict: Vec<DictionaryFile>,
     /// Labelled sentences that choose the model and its decoding; a hundred already help
     #[arg(long, value_name = "FILE")]
@@ -50,17 +50,25 @@ pub fn init(arguments: Init) -> Result<()> {
         multilingual: arguments.multilingual,
     };
     let made = dsner::init(&options)?;
-    let types = made.matches.types.iter();
-    let counts: Vec<_> = types
-        .map(|found| format!("{} {}", found.matches, found.label))
-        .collect();
-    tracing::info!(
-        "{} sentences, with these matches: {}",
-        made.sentences,
-        counts.join(", ")
-    );
-    for line in made.matches.preview() {
-        tracing::info!("{line}");
+    let sentences = made.sentences;
+    if let Some(matches) = &made.matches {
+        let types = matches.types.iter();
+        let counts: Vec<_> = types
+            .map(|found| format!("{} {}", found.matches, found.label))
+            .collect();
+        tracing::info!(
+            "{sentences} sentences, with these matches: {}",
+            counts.join(", ")
+        );
+        matches
+            .preview()
+            .iter()
+            .for_each(|line| tracing::info!("{line}"));
+    } else {
+        tracing::info!(
+            "{sentences} sentences. The vocabulary is large, so it is read only once: to see its \
+             matches, run the pipeline with `--until match`"
+        );
     }
     if options.dev.is_none() && options.test.is_none() {
         tracing::info!("without --dev or --test, accuracy is unmeasured");

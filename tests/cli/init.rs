@@ -223,3 +223,21 @@ fn lists_and_labelled_files_in_the_texts_folder_are_not_text() {
         &["test.conll"],
     );
 }
+
+#[test]
+fn a_dictionarys_settings_and_a_vocabulary_reach_the_pipeline() {
+    let lab = Lab::new();
+    lab.write("people.csv", "born,who\nOrm,Ines\n");
+    let terms = "[Term]\nid: G:1\nname: place\n\n[Term]\nid: G:2\nname: Dunmar\nis_a: G:1\n";
+    lab.write("places.obo", &format!("format-version: 1.2\n\n{terms}"));
+    let log = stderr(
+        &lab,
+        "init p --text train.txt --dict PER=people.csv,name_column=who places.obo,types.LOC=G:1",
+    );
+    assert!(log.contains("9 LOC, 9 PER"), "{log}");
+    let table = lab.ok("run p --until match");
+    assert!(
+        table.contains("\nvocabulary") && table.contains("18 entities of 2 types"),
+        "{table}"
+    );
+}

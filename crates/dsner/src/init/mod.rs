@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use dsner_corpus::TagSet;
-use dsner_corpus::dictionary::Dictionary;
+use dsner_corpus::dictionary::{Dictionary, DictionaryFile};
 use dsner_corpus::matcher::{Case, Matcher, Report, Variant};
 use dsner_corpus::read::{self, Labels, Options, Split};
 use dsner_corpus::types::reconcile;
@@ -23,8 +23,8 @@ pub struct Initialised {
     /// The pipeline that was written.
     pub file: PathBuf,
     pub sentences: usize,
-    /// What the dictionaries match in the text.
-    pub matches: Report,
+    /// What the dictionaries match in the text, unless one is too large to read twice.
+    pub matches: Option<Report>,
     /// The text is plainly not English, and the pipeline has English encoders.
     pub suggests_multilingual: bool,
 }
@@ -54,17 +54,8 @@ pub fn init(options: &InitOptions) -> Result<Initialised> {
     }
 
     let (train, text) = read_text(options)?;
-    let mut matcher = Matcher::with_variants(
-        Dictionary::load(&options.dictionaries)?,
-        Case::Auto,
-        Variant::DEFAULT,
-    );
-    matcher.learn_case(&text.sentences);
-    let found = matcher.find_all(&text.sentences, &text.documents);
-    let matches = matcher.report(&text.sentences, &found);
-    matches.ensure_matches()?;
-
-    let check = |file| check_labelled(file, &options.reading, &text, &matcher.types());
+    let (matches, types) = preview(&options.dictionaries, &text)?.unzip();
+    let check = |file| check_labelled(file, &options.reading, &text, types.as_deref());
     let corpus = Corpus {
         train,
         has_given_words: !text.running,
@@ -88,6 +79,22 @@ pub fn init(options: &InitOptions) -> Result<Initialised> {
         suggests_multilingual: !options.multilingual
             && language::is_plainly_not_english(&text.sentences),
     })
+}
+
+/// The dictionaries' matches and types. A large vocabulary is left for the first run to read.
+fn preview(lists: &[DictionaryFile], text: &Split) -> Result<Option<(Report, Vec<String>)>> {
+    for list in lists {
+        if list.is_large()? {
+            return Ok(None);
+        }
+    }
+    let mut matcher =
+        Matcher::with_variants(Dictionary::load(lists)?, Case::Auto, Variant::DEFAULT);
+    matcher.learn_case(&text.sentences);
+    let found = matcher.find_all(&text.sentences, &text.documents);
+    let report = matcher.report(&text.sentences, &found);
+    report.ensure_matches()?;
+    Ok(Some((report, matcher.types())))
 }
 
 /// Reads the text without the lists and labelled files that lie among it, and returns how the
@@ -136,7 +143,7 @@ fn check_labelled<'a>(
     file: &'a LabelledFile,
     shared: &Options,
     text: &Split,
-    types: &[String],
+    types: Option<&[String]>,
 ) -> Result<DataFile<'a>> {
     let mut attempts = Vec::new();
     for word_column in [shared.word_column, None] {
@@ -159,7 +166,9 @@ fn check_labelled<'a>(
         match read::load_evaluation(&[path], &reading, text.running) {
             Ok(split) => {
                 let tags = split.tags.iter().flatten().flatten();
-                reconcile(types, TagSet::from_tags(tags.map(String::as_str)).types())?;
+                if let Some(types) = types {
+                    reconcile(types, TagSet::from_tags(tags.map(String::as_str)).types())?;
+                }
                 return Ok(DataFile { path, reading });
             }
             Err(error) => errors.push(format!("{error:#}")),

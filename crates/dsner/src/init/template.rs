@@ -9,6 +9,12 @@ use toml::Value;
 
 use super::options::InitOptions;
 
+const VOCABULARY: &str = r#"
+# Published vocabularies are read once, and not again when the text or a list changes.
+[stages.vocabulary]
+kind = "vocabulary"
+"#;
+
 const ENGLISH: &str = r#"# The default encoders read English. For other languages:
 # [kinds.warm_up]
 # encoder = "FacebookAI/xlm-roberta-base"
@@ -53,19 +59,21 @@ pub(super) fn fill(options: &InitOptions, corpus: &Corpus) -> Result<String> {
     if corpus.has_given_words {
         lines += "# resplit = true  # split the words again, if you will tag running text\n";
     }
-    let mut dictionaries = "dictionaries = [\n".to_owned();
+    let [mut lists, mut vocabularies] = [String::new(), String::new()];
     for list in &options.dictionaries {
-        let label = list
-            .label
-            .as_deref()
-            .map(|label| format!(", type = {}", Value::from(label)));
-        let (file, label) = (
-            Value::from(folder.locate(&list.path)?),
-            label.unwrap_or_default(),
-        );
-        writeln!(dictionaries, "  {{ file = {file}{label} }},")?;
+        let table = Value::try_from(list.with_path(folder.locate(&list.path)?))?;
+        let lines = if list.is_vocabulary()? {
+            &mut vocabularies
+        } else {
+            &mut lists
+        };
+        writeln!(lines, "  {table},")?;
     }
-    dictionaries += "]";
+    let mut dictionaries = format!("dictionaries = [\n{lists}]");
+    if !vocabularies.is_empty() {
+        lines += &format!("{VOCABULARY}dictionaries = [\n{vocabularies}]\n");
+        dictionaries.insert_str(0, "inputs.vocabularies = [\"vocabulary.names\"]\n");
+    }
     Ok(format!(
         include_str!("pipeline.toml.in"),
         name = Value::from(folder.pipeline_name()),
