@@ -94,11 +94,11 @@ fn unusable_encoders_are_refused_with_the_way_out() {
         1,
         &["model.safetensors", "save_pretrained"],
     );
-    lab.edit("encoder-a/config.json", "\"roberta\"", "\"modernbert\"");
+    lab.edit("encoder-a/config.json", "\"roberta\"", "\"deberta-v2\"");
     lab.fails(
         "run tiny.toml --until tokenize",
         1,
-        &["modernbert", "not supported"],
+        &["deberta-v2", "not supported"],
     );
 }
 
