@@ -109,7 +109,7 @@ def resume(bundle: Bundle) -> None:
     # Trained embeddings and attention dropout take the kernels that are least repeatable.
     lines = ["steps=120", "iteration_steps=20", "frozen=false", "attention_dropout=true"]
     tagger = [f"{kind}.{line}" for kind in TRAINING for line in lines]
-    typer = ["mean_teacher.steps=120", "mean_teacher.iterations=6"]
+    typer = ["mean_teacher.steps=300", "mean_teacher.iterations=10"]
     unbroken, resumed = bundle.lab("unbroken"), bundle.lab("resumed")
     for pipeline, settings, stages in [
         ("tiny", tagger, ["warm_up_a", "self_train"]),
