@@ -35,7 +35,7 @@ pub struct Match {
     /// The same as --case ignore
     #[arg(long, conflicts_with = "case")]
     pub ignore_case: bool,
-    /// The unlisted forms to match, among inversions, qualifiers, plurals and abbreviations; or none [default: as in a pipeline]
+    /// The unlisted forms to match, among inversions, qualifiers, plurals and abbreviations; or none [default: plurals,abbreviations]
     #[arg(long, value_name = "A,B", value_parser = variants)]
     pub variants: Option<Variants>,
     /// Match with this pipeline's dictionaries and settings, running it until `match` if need be

@@ -31,9 +31,9 @@ pub(super) fn read(
     let is_quoted = head.iter().all(|line| unquoted(line).is_some());
     let is_heading =
         |first: &String| head.len() > 1 && headings::heads_a_list(unquoted(first).unwrap_or(first));
-    let mut has_header = settings
-        .header
-        .unwrap_or_else(|| meaning != Meaning::Never && head.first().is_some_and(is_heading));
+    let mut has_header = settings.header.unwrap_or_else(|| {
+        matches!(meaning, Meaning::Type(_)) && head.first().is_some_and(is_heading)
+    });
     while let Some(line) = source.next_line()? {
         if line.trim().is_empty() || std::mem::take(&mut has_header) {
             continue;

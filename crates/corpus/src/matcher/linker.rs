@@ -21,7 +21,7 @@ pub struct Linker {
 impl Linker {
     /// The lowest score of a nearest name that still gives an id. `benches/vocabularies.py` shows
     /// what other values do.
-    pub const THRESHOLD: f32 = 0.5;
+    pub const THRESHOLD: f32 = 0.4;
 
     pub fn new(matcher: Matcher, threshold: f32) -> Self {
         let mut has_ids = vec![false; matcher.types.len()];

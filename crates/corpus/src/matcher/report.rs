@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use super::case::Case;
 use super::find::{Match, Matcher, to_labels};
+use super::index::Indexed;
 use super::lattice::Reading;
+use super::variants::Variant;
 use crate::WordLabel;
 use crate::dictionary::Kind;
 use crate::record::excerpt;
@@ -116,6 +118,32 @@ impl Matcher {
         report.types = self.coverage(&report.fired, &entries_fired);
         report.conflicts = self.conflicts_among(&untyped);
         report
+    }
+
+    /// Warns of each variant that is off, though a tenth of some type's names are written for it.
+    pub fn suggest_variants(&self) {
+        for &variant in Variant::ALL.iter().filter(|it| !self.variants.contains(it)) {
+            let mut counts = vec![(0, 0, None); self.types.len()];
+            for Indexed { entry, .. } in self.index.entries.iter().filter(|it| !it.derived) {
+                if let Kind::Type(label) = entry.kind {
+                    let (all, varied, example) = &mut counts[usize::from(label)];
+                    *all += 1;
+                    if let Some(other) = variant.of(&entry.name) {
+                        *varied += 1;
+                        example.get_or_insert((&entry.name, other));
+                    }
+                }
+            }
+            let mut types = counts
+                .into_iter()
+                .filter(|&(all, varied, _)| varied > 1 && 10 * varied >= all);
+            if let Some((_, varied, Some((name, other)))) = types.next() {
+                tracing::warn!(
+                    "{varied} names are written like `{name}`, which does not match `{other}`; to match that too, add {} to `variants` or --variants",
+                    serde_json::json!(variant)
+                );
+            }
+        }
     }
 
     /// The names that are listed under several types, sorted, each with 0 matches.

@@ -112,9 +112,8 @@ impl Linker {
 
 impl Rules {
     pub fn apply_to(&self, dictionary: Dictionary) -> Linker {
-        Linker::new(
-            Matcher::with_variants(dictionary, self.case, &self.variants),
-            self.link_threshold,
-        )
+        let matcher = Matcher::with_variants(dictionary, self.case, &self.variants);
+        matcher.suggest_variants();
+        Linker::new(matcher, self.link_threshold)
     }
 }

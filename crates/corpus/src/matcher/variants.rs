@@ -27,7 +27,7 @@ impl Variant {
         Self::Abbreviations,
     ];
     /// Those that raise a dictionary's F1 on dev sets, as `benches/vocabularies.py` measures.
-    pub const DEFAULT: &[Self] = &[];
+    pub const DEFAULT: &[Self] = &[Self::Plurals, Self::Abbreviations];
 
     /// The other name that this variant makes of `name`.
     pub(super) fn of(self, name: &str) -> Option<String> {

@@ -75,6 +75,12 @@ fn a_list_may_be_quoted_or_headed() {
 }
 
 #[test]
+fn commas_in_a_list_belong_to_its_names() {
+    let firms = "Orm, LLC\nPell, LLC\nHesk, LLC\nDun, LLC\n";
+    assert_eq!(find("ORG.txt", firms, "Orm, LLC").unwrap(), "Orm, LLC/ORG");
+}
+
+#[test]
 fn settings_follow_the_path() {
     let file: DictionaryFile = "a, b.obo,types.X=A:1,A:2,types.X=A:3,separator=,"
         .parse()

@@ -90,6 +90,7 @@ fn preview(lists: &[DictionaryFile], text: &Split) -> Result<Option<(Report, Vec
     }
     let mut matcher =
         Matcher::with_variants(Dictionary::load(lists)?, Case::Auto, Variant::DEFAULT);
+    matcher.suggest_variants();
     matcher.learn_case(&text.sentences);
     let found = matcher.find_all(&text.sentences, &text.documents);
     let report = matcher.report(&text.sentences, &found);

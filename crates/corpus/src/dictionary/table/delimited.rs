@@ -45,9 +45,13 @@ pub fn is_plainly_a_table(head: &[String]) -> bool {
     let body = body(head);
     let has_columns = |delimiter: char| {
         let rows: Vec<_> = body.iter().map(|line| cells(line, delimiter)).collect();
-        let has_type = |row: &Vec<String>| matches!(&row[..], [_, last] if content::is_type_name(last) || content::is_in_capitals(last));
-        rows.first()
-            .is_some_and(|first| known_headings(first) > 1 || rows.iter().all(has_type))
+        let second = Content::of(&rows, 1);
+        // `Zorn, LLC` is a name.
+        let is_tight = delimiter != ',' || body.iter().all(|line| has_tight_comma(line));
+        let has_types = second.all(content::is_type_name)
+            || (is_tight && second.all(content::is_in_capitals) && second.repeats());
+        rows.first().is_some_and(|first| known_headings(first) > 1)
+            || (has_types && rows.iter().all(|row| row.len() == 2))
     };
     2 * body
         .iter()

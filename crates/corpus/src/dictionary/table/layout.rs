@@ -143,15 +143,8 @@ impl Layout {
             layout.name.push(layout.synonyms.remove(0));
         }
         if layout.name.is_empty() {
-            let example = columns
-                .all()
-                .rfind(|&at| columns.contents[at].is_text())
-                .unwrap_or(0)
-                + 1;
-            let advice = format!(
-                "set `name_column` to a heading or a number, as in FILE,name_column={example}, and `synonym_columns` likewise"
-            );
-            return Err(columns.unclear("the names", &advice));
+            let advice = "set `name_column` to its heading or number (on the command line, FILE,name_column=HEADING), and `synonym_columns` to any others with names";
+            return Err(columns.unclear("the names", advice));
         }
         if settings.id_column.is_none() {
             layout.id = layout.id_column(columns);

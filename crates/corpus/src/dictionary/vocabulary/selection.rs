@@ -158,7 +158,9 @@ impl<'a> Selection<'a> {
         self.close_hierarchy()?;
         let keys = self.settings.keys();
         let advice = match keys.is_empty() {
-            true => "check its format, and whether it needs `languages`".to_owned(),
+            true => {
+                "it has none, or none in the languages that `languages` keeps by default".to_owned()
+            }
             false => format!("check `{}`", keys.join("` and `")),
         };
         ensure!(
