@@ -75,7 +75,9 @@ def linking(link: str, seed: int, folder: Path) -> None:
         """For each synonym that gets an id, whether that is its own, and the score."""
         (folder / "kept.obo").write_text("".join(f"[Term]\n{term}\n" for term in kept))
         names = "".join(line.split('"')[1] + "\n" for _, line in mentions)
-        output = subprocess.check_output([link, f"X={folder}/kept.obo", "X"], input=names, text=True)
+        output = subprocess.check_output(
+            [link, f"X={folder}/kept.obo", "X"], input=names, text=True
+        )
         found = zip(mentions, (line.split("\t") for line in output.splitlines()), strict=True)
         return [(ids[at] == id_, float(score)) for (at, _), (id_, score) in found if id_]
 
@@ -150,7 +152,10 @@ def dump(link: str, folder: Path) -> None:
     megabytes = path.stat().st_size / 1e6
     print(f"{ENTITIES} entities, {megabytes:.0f} MB")
     every_class = f"types.A=Q{ENTITIES},Q{ENTITIES - 1}"
-    for title, types in [("one class kept", f"types.A=Q{ENTITIES - CLASSES + 1}"), ("all kept", every_class)]:
+    for title, types in [
+        ("one class kept", f"types.A=Q{ENTITIES - CLASSES + 1}"),
+        ("all kept", every_class),
+    ]:
         started = time.perf_counter()
         command = [link, f"{path},{types}", "A"]
         child = subprocess.Popen(command, stdin=text.open(), stdout=subprocess.PIPE, text=True)

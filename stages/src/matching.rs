@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     fs,
+    slice::from_ref,
 };
 
 use anyhow::{Result, bail, ensure};
@@ -126,7 +127,7 @@ impl Match {
         }
     }
 
-    /// Puts the corrected labels on every sentence that has the same words, and says which those are.
+    /// Puts the corrected labels on every sentence that has the same text, and says which those are.
     fn trust(
         &self,
         job: &Job,
@@ -149,27 +150,40 @@ impl Match {
             let split = source.read(job, Labels::Required)?;
             let mut labels = labels::from_tags(split.tags.unwrap_or_default());
             Renames::new(types.types(), labels::tag_set(&labels).types()).apply(&mut labels);
-            corrected.extend(split.sentences.into_iter().zip(labels));
+            let sentences = split.sentences.into_iter().zip(labels);
+            corrected.extend(sentences.map(|(words, labels)| (letters(&words), (words, labels))));
         }
-        let known: HashSet<&Vec<String>> = text.iter().collect();
-        if let Some(stray) = corrected
-            .keys()
-            .filter(|words| !known.contains(words))
-            .min()
-        {
+        if corrected.is_empty() {
+            return Ok(vec![false; text.len()]);
+        }
+        let known: HashSet<String> = text.iter().map(|words| letters(words)).collect();
+        let strays = corrected.iter().filter(|&(key, _)| !known.contains(key));
+        if let Some(stray) = strays.map(|(_, (words, _))| words).min() {
             bail!(
                 "the trusted sentence {:?} is not in the training text. Correct tags only, and leave the words as they are",
                 stray.join(" ")
             );
         }
         let replace = |(words, labels): (&Vec<String>, &mut Vec<WordLabel>)| {
-            corrected
-                .get(words)
-                .map(|fixed| labels.clone_from(fixed))
-                .is_some()
+            let (from, fixed) = corrected.get(&letters(words))?;
+            *labels = labels::transfer(from_ref(from), from_ref(fixed), from_ref(words))?.pop()?;
+            Some(())
         };
-        Ok(text.iter().zip(merged).map(replace).collect())
+        Ok(text
+            .iter()
+            .zip(merged)
+            .map(replace)
+            .map(|it| it.is_some())
+            .collect())
     }
+}
+
+/// What is the same in a sentence however it is split into words.
+fn letters(words: &[String]) -> String {
+    words
+        .iter()
+        .flat_map(|word| word.split_whitespace())
+        .collect()
 }
 
 impl Kind for Match {

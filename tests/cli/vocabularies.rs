@@ -94,3 +94,18 @@ fn a_vocabulary_is_read_once_and_its_ids_reach_the_tagger() {
         "match"
     );
 }
+
+#[test]
+fn a_trusted_sentence_may_be_split_into_other_words() {
+    let lab = Lab::new();
+    lab.write("train.txt", "Yuna runs www.orm.example in Orm\n");
+    lab.write(
+        "fixed.conll",
+        "Yuna B-PER\nruns O\nwww O\n. O\norm O\n. O\nexample O\nin O\nOrm O\n",
+    );
+    lab.run("--until match --set corpus.gold=false --set match.trusted=['fixed.conll']");
+    assert_eq!(
+        lab.column::<String>("match/labels.parquet", "tag"),
+        ["B-PER", "O", "O", "O", "O"]
+    );
+}

@@ -153,6 +153,11 @@ fn dictionaries() {
         ("a.tsv", "name\ttype\nZorn Bay\tLOC\nÉa\tPER\n"),
         ("a.csv", "\"Zorn; Bay\";LOC\nQ.R.X;ORG\n"),
         (
+            "b.csv",
+            "# id,name,aliases,type\n1,Éa,\"['Zorn', 'Bay']\",PER\n",
+        ),
+        ("a.json", "{\"LOC\":[\"Zorn Bay\"],\"PER\":[\"Éa\"]}"),
+        (
             "a.jsonl",
             "{\"label\":\"LOC\",\"pattern\":[{\"LOWER\":\"zorn\"},{\"ORTH\":\"Bay\"}]}\n{\"label\":\"X\",\"pattern\":\"Éa\"}\n",
         ),

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 type Class = u32;
 
+/// No tree number is nearly this long, and following a longer one could exhaust the stack.
+const MAX_PATH: usize = 256;
+
 #[derive(Default)]
 pub struct Hierarchy {
     classes: HashMap<Box<str>, Class>,
@@ -32,7 +35,7 @@ impl Hierarchy {
         let parent = path.rsplit_once('.').map(|(parent, _)| parent);
         let parent = parent.or_else(|| path.get(..1).filter(|letter| *letter != path));
         match parent {
-            Some(parent) if !self.classes.contains_key(path) => {
+            Some(parent) if path.len() <= MAX_PATH && !self.classes.contains_key(path) => {
                 self.add_path(parent);
                 self.link(path, parent);
             }
