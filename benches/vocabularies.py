@@ -143,7 +143,7 @@ def write_dump(path: Path) -> None:
 
 
 def dump(link: str, folder: Path) -> None:
-    """From the start to the first id, so building the matcher is counted too."""
+    """Times reading the names, and then also building the matcher from them."""
     path, text = folder / "dump.json", folder / "text.txt"
     write_dump(path)
     with path.open() as lines:
@@ -151,6 +151,14 @@ def dump(link: str, folder: Path) -> None:
     text.write_text(name + "\n")
     megabytes = path.stat().st_size / 1e6
     print(f"{ENTITIES} entities, {megabytes:.0f} MB")
+
+    def show(title: str, started: float, processor: float) -> None:
+        wall = time.perf_counter() - started
+        print(
+            f"  {title:15}{wall:5.1f} s, {megabytes / wall:4.0f} MB/s;"
+            f" processor {processor:5.1f} s, {megabytes / processor:4.0f} MB/s"
+        )
+
     every_class = f"types.A=Q{ENTITIES},Q{ENTITIES - 1}"
     for title, types in [
         ("one class kept", f"types.A=Q{ENTITIES - CLASSES + 1}"),
@@ -158,15 +166,17 @@ def dump(link: str, folder: Path) -> None:
     ]:
         started = time.perf_counter()
         command = [link, f"{path},{types}", "A"]
-        child = subprocess.Popen(command, stdin=text.open(), stdout=subprocess.PIPE, text=True)
+        pipe = subprocess.PIPE
+        child = subprocess.Popen(command, stdin=text.open(), stdout=pipe, stderr=pipe, text=True)
+        assert child.stdout and child.stderr
+        print(f"{title}: {child.stderr.readline().strip()}")
+        ticks = Path(f"/proc/{child.pid}/stat").read_text().split()[13:15]
+        show("read", started, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
         _, status, usage = os.wait4(child.pid, 0)
-        wall, processor = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-        if status or (types == every_class and child.communicate()[0] != "Q1\t1\n"):
+        show("ready to match", started, usage.ru_utime + usage.ru_stime)
+        print(f"  peak memory {usage.ru_maxrss / 1024:.0f} MiB")
+        if status or (types == every_class and child.stdout.read() != "Q1\t1\n"):
             sys.exit(f"{title}: the dump was not read")
-        print(
-            f"{title:15}{wall:5.1f} s, {megabytes / wall:4.0f} MB/s; processor {processor:5.1f} s,"
-            f" {megabytes / processor:4.0f} MB/s; {usage.ru_maxrss / 1024:.0f} MiB"
-        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ fn main() -> Result<()> {
     const USAGE: &str = "usage: link DICTIONARY TYPE < mentions.txt";
     let file: DictionaryFile = std::env::args().nth(1).context(USAGE)?.parse()?;
     let label = std::env::args().nth(2).context(USAGE)?;
-    let matcher = Matcher::with_variants(Dictionary::load(&[file])?, Case::Ignore, Variant::ALL);
+    let dictionary = Dictionary::load(&[file])?;
+    eprintln!("read {} names", dictionary.len());
+    let matcher = Matcher::with_variants(dictionary, Case::Ignore, Variant::ALL);
     let linker = Linker::new(matcher, 0.0);
     for line in io::stdin().lines() {
         match linker.link(&Record::from_text(line?).tokens(), &label) {

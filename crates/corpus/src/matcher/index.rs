@@ -41,7 +41,7 @@ pub(super) struct Index {
 
 impl Index {
     pub fn new(listed: Vec<Entry>, variants: &[Variant]) -> Self {
-        let mut trie = Trie::default();
+        let mut trie = Trie::for_names(listed.len());
         let (mut spelt, mut folded) = (String::new(), String::new());
         let mut entries = Vec::with_capacity(listed.len());
         let mut add = |variant: Option<&str>, entry: Entry| {

@@ -239,8 +239,8 @@ impl Nearest {
         (!is_tie).then(|| (&*self.ids[concept as usize], score.min(0.99)))
     }
 
-    /// The weighted share of `name` that a mention covers. `None` if each has a number that the
-    /// other lacks, as `type 1` and `type 2` do.
+    /// The weighted share of `name` that a mention covers. `None` if that is nothing, or if each
+    /// has a number that the other lacks, as `type 1` and `type 2` do.
     fn share(
         &self,
         name: &[Word],
@@ -260,7 +260,7 @@ impl Nearest {
             .zip(name)
             .map(|(weight, word)| weight * similarity(word))
             .sum();
-        (!clashes).then(|| covered / weights.sum::<f32>())
+        (covered > 0.0 && !clashes).then(|| covered / weights.sum::<f32>())
     }
 }
 
