@@ -9,7 +9,7 @@ use dsner_corpus::{
 use dsner_engine::{Input, Job, Kind, Output, Role, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::DataFile};
+use crate::{data, data_file::DataFile};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

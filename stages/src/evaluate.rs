@@ -13,9 +13,10 @@ use dsner_corpus::{
 };
 use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Summary};
+use dsner_nn::Tagger;
 use serde::{Deserialize, Serialize};
 
-use crate::{Tagger, data, hardware, scores, tag::tag_sentences, training::read_labelled};
+use crate::{data, hardware, scores, tag::tag_sentences, training::read_labelled};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

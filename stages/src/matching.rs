@@ -21,7 +21,7 @@ use dsner_corpus::{
 use dsner_engine::{Facts, File, Host, Input, Job, Kind, Output, Problems, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::DataFile, vocabulary};
+use crate::{data, data_file::DataFile, vocabulary};
 
 #[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

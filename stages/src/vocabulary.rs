@@ -11,7 +11,7 @@ use dsner_corpus::{
 use dsner_engine::{Facts, File, Host, Input, Job, Kind, Output, Problems, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::data_files};
+use crate::{data, data_file::data_files};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

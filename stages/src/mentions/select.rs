@@ -16,7 +16,7 @@ use dsner_engine::{Input, Job, Kind, Output, Problems, Role, Summary};
 use dsner_nn::seed;
 use serde::{Deserialize, Serialize};
 
-use crate::{data, source::DataFile, training::read_labelled};
+use crate::{data, data_file::DataFile, training::read_labelled};
 
 #[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -9,6 +9,7 @@ use anyhow::Result;
 use dsner_corpus::{matcher::Linker, read::Format, write::Writer};
 use dsner_device::Precision;
 use dsner_engine::{Facts, Host, Input, Job, Kind, Output, Problems, SHARDS, Summary};
+use dsner_nn::Tagger;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::stream::tag_sentences;
@@ -17,7 +18,7 @@ use self::{
     shards::{chunk_path, read_chunk, tag_shard},
     stream::{chunks, tag_chunk},
 };
-use crate::{Tagger, data, hardware, source::DataFile};
+use crate::{data, data_file::DataFile, hardware};
 
 /// About 20 minutes of work for two cores. Every shard reads all the text, so there are never very many.
 const SHARD_BYTES: u64 = 4 << 20;

@@ -8,10 +8,10 @@ use std::{
 use anyhow::{Result, ensure};
 use dsner_corpus::{Record, Span, store::RUNNING_TEXT, table::Table};
 use dsner_engine::Summary;
+use dsner_nn::{Tagged, Tagger};
 use serde::{Deserialize, Serialize};
 
 use super::stream::{as_trained, tag_chunk};
-use crate::{Tagged, Tagger};
 
 #[derive(Serialize, Deserialize)]
 struct SpanRow {

@@ -4,8 +4,7 @@ use std::{ops::Range, sync::mpsc, thread, time::Duration};
 
 use anyhow::Result;
 use dsner_corpus::{Record, Span, read::Records};
-
-use crate::{Tagged, Tagger};
+use dsner_nn::{Tagged, Tagger};
 
 /// Records are read until they hold this many words.
 const CHUNK_WORDS: usize = 16_384;
