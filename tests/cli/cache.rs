@@ -9,7 +9,7 @@ fn only_what_changed_runs_again() {
     let mut lab = Lab::new();
     assert_eq!(
         lab.run(""),
-        "audit corpus evaluate export match self_train tokenize warm_up_a warm_up_b"
+        "audit corpus denoise evaluate export match self_train tokenize warm_up_a warm_up_b"
     );
 
     lab.write("names.tsv", NAMES);
@@ -52,7 +52,7 @@ fn only_what_changed_runs_again() {
     assert_eq!(lab.run(""), "audit corpus evaluate");
 
     lab.write("names.tsv", &format!("{NAMES}Pell\tLOC\n"));
-    assert_eq!(lab.run("--until warm_up_b"), "match warm_up_b");
+    assert_eq!(lab.run("--until warm_up_b"), "denoise match warm_up_b");
 }
 
 #[test]

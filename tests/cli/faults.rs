@@ -110,7 +110,7 @@ fn a_stopped_mean_teacher_resumes_to_the_same_predictions() {
     wait_until(|| {
         find(
             &lab.path("artifacts/.store/work"),
-            "step-0000000009.parquet",
+            "step-0000000010.parquet",
         )
         .is_some()
     });
@@ -214,7 +214,7 @@ fn input_past_a_limit_is_refused_quickly_under_a_memory_cap() {
     lab.write(
         "types.tsv",
         &(0..501)
-            .map(|number| format!("name\tT{number}\n"))
+            .map(|number| format!("Orm\tT{number}\n"))
             .collect::<String>(),
     );
     lab.write(

@@ -164,6 +164,7 @@ fn own_spans_come_back_typed_with_their_fields() {
     assert!((0.5..=1.0).contains(&found[1]["score"].as_f64().unwrap()));
     assert_eq!(lab.metrics(), json!({}));
 
+    // Two spellings of one type leave too few types to tell apart.
     lab.edit("spans.jsonl", "LOC", "Per");
-    lab.fails("run tiny.toml", 1, &["PER and Per"]);
+    lab.fails("run tiny.toml", 1, &["have 1 types"]);
 }
