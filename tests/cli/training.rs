@@ -290,9 +290,14 @@ fn long_sentences_empty_words_and_other_tokenizers_lose_no_word() {
         "long.jsonl",
         &serde_json::json!({ "tokens": words, "tags": tags }).to_string(),
     );
+    // A copy of a dev or test file would be left out of the training text.
+    lab.write(
+        "held.jsonl",
+        &lab.read("long.jsonl").replacen('{', "{\"id\":1,", 1),
+    );
     lab.encoder("encoder-b", 1, ["Orm", "Ines", "to"]);
-    let splits = ["train", "gold", "dev", "test"]
-        .map(|split| format!("--set corpus.{split}=long.jsonl"))
+    let splits = ["train=long", "gold=long", "dev=held", "test=held"]
+        .map(|split| format!("--set corpus.{split}.jsonl"))
         .join(" ");
     lab.run(&format!("{splits} --set self_train.steps=1"));
     assert_eq!(

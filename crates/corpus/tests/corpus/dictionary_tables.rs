@@ -165,6 +165,12 @@ fn a_plain_layout_needs_no_settings() {
         "Ormco,Mill\nPell,Harbour\n",
         "Ormco/Mill; Pell/Harbour",
     );
+    check("a.tsv", "Ormco\tT1\nPell\tT047\n", "Ormco/T1; Pell/T047");
+    check(
+        "X=a.tsv",
+        "Ormco\tT1\nPell\tT047\n",
+        "Ormco/X=T1; Pell/X=T047",
+    );
     check("X=a.csv", "name,obsolete\nPell,true\nOM,false\n", "OM/X");
     for spec in ["PER=a.csv", "PER.csv"] {
         assert_eq!(

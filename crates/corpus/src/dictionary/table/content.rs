@@ -36,6 +36,11 @@ pub fn is_id(cell: &str) -> bool {
     !cell.contains(' ') && !is_number(cell) && (cell.contains("://") || (digits > 0 && is_code))
 }
 
+/// A numbered type, such as `T1` or `T047`. Wikidata's `Q42` is an id.
+pub fn is_type_code(cell: &str) -> bool {
+    is_id(cell) && cell.len() <= 4 && !cell.starts_with('Q')
+}
+
 /// The cells of a column that are not empty, in the first rows.
 pub struct Content<'a>(Vec<&'a str>);
 

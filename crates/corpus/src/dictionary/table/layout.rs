@@ -240,7 +240,9 @@ impl Layout {
             let (cells, distinct) = (content(1).cells().len(), content(1).distinct());
             let may_be_types =
                 is_pair || content(1).all(content::is_in_capitals) || 4 * distinct <= 3 * cells;
-            content(1).repeats() || (needs_type && content(1).is_text() && may_be_types)
+            let are_codes = content(0).is_text() && content(1).all(content::is_type_code);
+            content(1).repeats()
+                || (needs_type && (are_codes || content(1).is_text() && may_be_types))
         });
         let first = free()
             .find(|&at| at == 0)
