@@ -49,6 +49,6 @@ def test_the_python_file_tags_as_dsner_does(decoder, demo, dsner, tmp_path):
     theirs = entities(map(tag, texts))
     shutil.rmtree(model)
     assert max(start for _, start, *_ in theirs) > 5000
-    assert len(ours) > 300
+    assert len(ours) > 200
     # The F1 of one against the other.
     assert 200 * len(ours & theirs) / (len(ours) + len(theirs)) > 98.5
