@@ -69,7 +69,14 @@ def main(dsner: str, words: Path) -> None:
         # In a process of its own, since a child's peak memory starts from its parent's.
         subprocess.check_call([sys.executable, __file__, "--inputs", words, folder])
         names, text, output = folder / "names.tsv", folder / "text.txt", folder / "out.jsonl"
-        match: list[str | Path] = [dsner, "match", "--dict", names]
+        match: list[str | Path] = [
+            dsner,
+            "match",
+            "--case=sensitive",
+            "--variants=none",
+            "--dict",
+            names,
+        ]
         measure("dsner, building alone", [*match, folder / "line.txt"], output)
         ours = measure("dsner", [*match, text], output)
         theirs = measure("spaCy", [sys.executable, __file__, "--spacy", names, text], output)

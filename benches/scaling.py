@@ -17,7 +17,7 @@ stages.corpus = { train = "train.jsonl", distant = "train.jsonl" }
 kinds.warm_up.steps = 20
 stages.self_train = { steps = 12, iteration_steps = 12, followed_sentences = 1 }
 """
-STAGES = ["corpus", "match", "tokenize", "warm_up_b", "warm_up_a", "self_train", "audit"]
+STAGES = ["corpus", "match", "denoise", "tokenize", "warm_up_b", "warm_up_a", "self_train", "audit"]
 
 
 def measure(dsner: Path, folder: Path, stage: str) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from conftest import overrides
 
 TWINNED = ["conll03", "twitter", "webpage", "wikigold"]
 PIPELINES = [*TWINNED, *(f"{name}-paper" for name in TWINNED), "bc5cdr", "conll03-dict"]
+PIPELINES += ["ncbi-doid"]
 
 
 def score(dsner, work, gold, predicted):
