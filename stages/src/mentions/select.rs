@@ -106,7 +106,7 @@ impl Mentions {
 
 impl Kind for Mentions {
     const NAME: &'static str = "mentions";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const SIMULATES_SUPERVISION: bool = true;
 
     fn check(&self, problems: &mut Problems) {
